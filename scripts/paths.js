@@ -9,6 +9,14 @@ export const root = fileURLToPath(new URL("..", import.meta.url));
 export const cacheDir = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "viby-edge");
 
 /**
+ * The path of a program that a dependency provides.
+ * @param {string} name
+ */
+export function npmBin(name) {
+  return inRepo("node_modules/.bin", name);
+}
+
+/**
  * The absolute path of something in the checkout.
  * @param {string[]} segments
  */

@@ -1,19 +1,15 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { accessSync, constants } from "node:fs";
+import { constants as access, accessSync } from "node:fs";
+import { constants } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { root } from "./paths.js";
+import { onShutDown } from "./shutdown.js";
 
 /** A failure whose message tells the user all there is to know, so it is shown without a stack. */
 export class ScriptError extends Error {}
 
 export const isRoot = process.getuid?.() === 0;
-
-/** @type {Set<import("node:child_process").ChildProcess>} */
-const running = new Set();
-process.on("exit", () => {
-  for (const child of running) child.kill();
-});
 
 /** @param {string} message */
 export function say(message) {
@@ -21,19 +17,29 @@ export function say(message) {
 }
 
 /**
- * Runs a program at the root of the checkout, on this terminal, and throws if it fails.
+ * Runs a program at the root of the checkout, on this terminal.
  * @param {string} program
  * @param {string[]} args
  * @param {NodeJS.ProcessEnv} [env] Added to this process's variables.
  */
-export async function run(program, args, env) {
+export async function exitCodeOf(program, args, env) {
   const child = spawn(program, args, { cwd: root, stdio: "inherit", env: { ...process.env, ...env } });
-  running.add(child);
-  const [code, signal] = await once(child, "exit").finally(() => running.delete(child));
-  if (code !== 0) {
-    const command = [basename(program), ...args.slice(0, 1)].join(" ");
-    throw new ScriptError(`\`${command}\` failed (${signal ?? `exit code ${code}`}).`);
-  }
+  const exited = once(child, "exit");
+  onShutDown(async () => child.kill() && (await exited));
+  const [code, signal] = await exited;
+  return code ?? 128 + constants.signals[/** @type {NodeJS.Signals} */ (signal)];
+}
+
+/**
+ * Like `exitCodeOf`, but throws unless the program succeeds.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} [env]
+ */
+export async function run(program, args, env) {
+  const code = await exitCodeOf(program, args, env);
+  const command = [basename(program), ...args.slice(0, 1)].join(" ");
+  if (code !== 0) throw new ScriptError(`\`${command}\` failed with exit code ${code}.`);
 }
 
 /**
@@ -47,9 +53,9 @@ export function outputOf(program, args) {
 }
 
 /** @param {string} path */
-export function isExecutable(path) {
+function isExecutable(path) {
   try {
-    accessSync(path, constants.X_OK);
+    accessSync(path, access.X_OK);
     return true;
   } catch {
     return false;

@@ -5,7 +5,7 @@ import { chmod, chown, mkdir, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
 import { promisify } from "node:util";
-import { cacheDir } from "../paths.js";
+import { cachedBin } from "../setup/cache.js";
 import { isRoot, outputOf, ScriptError, which } from "../shell.js";
 import { freePort, LOOPBACK } from "./ports.ts";
 
@@ -18,14 +18,11 @@ export interface LocalPostgres {
   start(): Promise<void>;
 }
 
-/** Where set-up installs conda-forge's PostgreSQL when the system has none. */
-export const condaPostgres = join(cacheDir, "postgresql");
-
 /** The folder that holds `initdb` and `postgres`, if PostgreSQL is installed. */
 export function findPostgres(): string | undefined {
   const debian = globSync("/usr/lib/postgresql/*/bin").sort().reverse();
-  const postgres = which("postgres", [...debian, join(condaPostgres, "bin")]);
-  return postgres && dirname(realpathSync(postgres));
+  const postgres = which("postgres", debian);
+  return postgres ? dirname(realpathSync(postgres)) : cachedBin("postgresql");
 }
 
 /** Runs a real PostgreSQL cluster in `dir`, which is created on first use. */

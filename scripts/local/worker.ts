@@ -45,9 +45,8 @@ const STOP_GRACE_MS = 5_000;
 /** Runs a Worker on real workerd through wrangler, on loopback, and resolves once it answers. */
 export async function startWorker(options: WorkerOptions): Promise<LocalWorker> {
   const stateDir = resolve(options.stateDir);
-  const scratchDir = join(stateDir, "wrangler");
-  const runtimes = new Children(scratchDir);
-  await runtimes.kill();
+  const scratchDir = scratchDirOf(stateDir);
+  await killRuntimes(stateDir);
   await rm(scratchDir, { recursive: true, force: true });
   await mkdir(scratchDir, { recursive: true });
 
@@ -57,7 +56,7 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
     execArgv: ["--no-warnings"],
     stdio: ["ignore", "pipe", "pipe", "ipc"],
   });
-  const exited = once(host, "exit").then(() => runtimes.kill());
+  const exited = once(host, "exit").then(() => killRuntimes(stateDir));
 
   let log = "";
   for (const stream of [host.stdout, host.stderr]) {
@@ -85,9 +84,18 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
     },
     async kill() {
       host.kill("SIGKILL");
-      await Promise.all([runtimes.kill(), exited]);
+      await Promise.all([killRuntimes(stateDir), exited]);
     },
   };
+}
+
+/** Ends every workerd that was started on this state folder, even by a process that has since died. */
+export function killRuntimes(stateDir: string): Promise<void> {
+  return new Children(scratchDirOf(stateDir)).kill();
+}
+
+function scratchDirOf(stateDir: string): string {
+  return join(stateDir, "wrangler");
 }
 
 /** Keeps wrangler off the network, and everything that it writes inside `scratchDir`. */

@@ -1,16 +1,17 @@
-import { Client } from "pg";
+import { Client, DatabaseError } from "pg";
 
 /** A failure whose message says what is wrong and what to do. It never holds a password. */
 export class CliError extends Error {
   override name = "CliError";
 }
 
-/** The server could not be reached, or would not let us in. */
-export class ConnectionError extends CliError {
-  override name = "ConnectionError";
+/** The server did not answer, or is not taking connections yet. Trying again later may work. */
+export class UnreachableError extends CliError {
+  override name = "UnreachableError";
 }
 
 const CONNECT_TIMEOUT_MS = 10_000;
+const CANNOT_CONNECT_NOW = "57P03";
 
 /** Runs `work` on a direct connection to a UTF8 database, and closes the connection. */
 export async function withDatabase<T>(databaseUrl: string, work: (db: Client) => Promise<T>): Promise<T> {
@@ -19,7 +20,8 @@ export async function withDatabase<T>(databaseUrl: string, work: (db: Client) =>
   db.on("error", () => {});
   try {
     await db.connect().catch((cause) => {
-      throw new ConnectionError(`Cannot connect to Postgres at ${db.host}:${db.port}: ${messageOf(cause)}`);
+      const Failure = isPassing(cause) ? UnreachableError : CliError;
+      throw new Failure(`Cannot connect to Postgres at ${db.host}:${db.port}: ${messageOf(cause)}`);
     });
     await assertUtf8(db);
     return await work(db);
@@ -32,6 +34,11 @@ export function messageOf(error: unknown): string {
   // A host with several addresses fails with one error for each, and no message of its own.
   if (error instanceof AggregateError) return error.errors.map(messageOf).join("; ");
   return error instanceof Error ? error.message : String(error);
+}
+
+function isPassing(error: unknown): boolean {
+  if (error instanceof DatabaseError) return error.code === CANNOT_CONNECT_NOW;
+  return /ECONN|ETIMEDOUT|UNREACH|ENOTFOUND|EAI_AGAIN|ENOENT|timeout|terminated/.test(messageOf(error));
 }
 
 function clientFor(databaseUrl: string): Client {

@@ -1,0 +1,37 @@
+import { chmod, copyFile } from "node:fs/promises";
+import { join } from "node:path";
+import { inRepo, npmBin } from "../paths.js";
+import { run } from "../shell.js";
+import type { Step } from "./step.ts";
+
+/** The published JavaScript and its declarations, file for file. */
+export const packageCode: Step = {
+  name: "package",
+  inputs: ["pkg/src/**", "pkg/wasm/*/*.d.ts", "pkg/tsconfig.json", "tsconfig.json"],
+  output: "pkg/dist",
+  async make(folder) {
+    await run(npmBin("tsc"), ["--project", "pkg", "--outDir", folder]);
+    await chmod(join(folder, "cli/main.js"), 0o755);
+  },
+};
+
+/** The example's page. */
+export const page: Step = {
+  name: "page",
+  inputs: ["examples/basic/page/**", "pkg/dist/**", "pkg/wasm/client/**"],
+  output: "examples/basic/dist",
+  async make(folder) {
+    const { build } = await import("esbuild");
+    await build({
+      entryPoints: ["main.ts", "style.css", "index.html"].map((file) => inRepo("examples/basic/page", file)),
+      loader: { ".html": "copy" },
+      outdir: folder,
+      bundle: true,
+      format: "esm",
+      minify: true,
+      sourcemap: true,
+    });
+    // The client looks for its wasm beside the module, and esbuild does not follow such URLs.
+    await copyFile(inRepo("pkg/wasm/client/client_bg.wasm"), join(folder, "client_bg.wasm"));
+  },
+};

@@ -1,0 +1,56 @@
+import { join } from "node:path";
+import { npmBin } from "../paths.js";
+import { WASM_TARGET } from "../setup/rust.ts";
+import { outputOf, run, ScriptError } from "../shell.js";
+import type { Step } from "./step.ts";
+
+export interface WasmModule {
+  name: string;
+  crate: string;
+  profile: string;
+  /** Whether wasm-opt shrinks it, which pays only for what a browser downloads. */
+  shrink: boolean;
+}
+
+export const WASM_MODULES: WasmModule[] = [
+  { name: "worker", crate: "viby-edge-worker", profile: "release", shrink: false },
+  { name: "client", crate: "viby-web-client", profile: "browser", shrink: true },
+];
+
+/** Stripping removes the section in which rustc lists these, so wasm-opt has to be told. */
+const WASM_FEATURES = ["simd", "bulk-memory", "reference-types", "multivalue", "nontrapping-float-to-int", "sign-ext"];
+
+/** One cargo call for each module: in a shared one, the server's features of `core` would reach the client. */
+export async function compile(modules: WasmModule[]): Promise<void> {
+  for (const { crate, profile } of modules) {
+    await run("cargo", ["build", "--target", WASM_TARGET, "--profile", profile, "--package", crate]);
+  }
+}
+
+/** Turns a compiled crate into a module with its JavaScript glue and types. */
+export function bindings({ name, crate, profile, shrink }: WasmModule, wasmBindgen: string): Step {
+  const artifact = join(targetDir(), WASM_TARGET, profile, `${crate.replaceAll("-", "_")}.wasm`);
+  return {
+    name,
+    inputs: [artifact],
+    output: `pkg/wasm/${name}`,
+    async make(folder) {
+      await run(wasmBindgen, [artifact, "--target", "web", "--out-dir", folder, "--out-name", name]);
+      if (!shrink) return;
+      const wasm = join(folder, `${name}_bg.wasm`);
+      await run(npmBin("wasm-opt"), [
+        "-Oz",
+        ...WASM_FEATURES.map((feature) => `--enable-${feature}`),
+        wasm,
+        "-o",
+        wasm,
+      ]);
+    },
+  };
+}
+
+function targetDir(): string {
+  const metadata = outputOf("cargo", ["metadata", "--no-deps", "--format-version", "1"]);
+  if (!metadata) throw new ScriptError("Cargo cannot read the workspace. `cargo metadata --no-deps` shows why.");
+  return JSON.parse(metadata).target_directory;
+}

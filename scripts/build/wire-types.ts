@@ -1,0 +1,25 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { inRepo } from "../paths.js";
+import type { Step } from "./step.ts";
+
+const OPENAPI = "docs/openapi.json";
+
+/** Gives each schema of the OpenAPI document a TypeScript type of the same name. */
+export const wireTypes: Step = {
+  name: "types",
+  inputs: [OPENAPI],
+  output: "pkg/src/generated",
+  async make(folder) {
+    const { compile } = await import("json-schema-to-typescript");
+    const openapi = await readFile(inRepo(OPENAPI), "utf8");
+    const { schemas } = JSON.parse(openapi.replaceAll("#/components/schemas/", "#/$defs/")).components;
+    const source = await compile({ type: "object", $defs: schemas }, "WireSchemas", {
+      bannerComment: `// Generated from ${OPENAPI} by \`npm run build\`. Do not edit.`,
+      unreachableDefinitions: true,
+      additionalProperties: false,
+      ignoreMinAndMaxItems: true,
+    });
+    await writeFile(join(folder, "wire.ts"), source);
+  },
+};
