@@ -1,7 +1,7 @@
 // The entry of every npm script. It runs on a fresh clone, on Node 20, with no packages installed,
 // so it and all that it imports are plain JavaScript. The commands themselves are TypeScript.
 
-import { installNode, nodeIsRecent } from "./setup/node.js";
+import { installNode, nodeIsAtLeast } from "./setup/node.js";
 import { installPackages } from "./setup/packages.js";
 import { exitCodeOf, ScriptError, say } from "./shell.js";
 import { isShuttingDown, shutDown, shutDownWhenAsked } from "./shutdown.js";
@@ -21,7 +21,9 @@ try {
 /** @returns {Promise<number>} The exit code. */
 async function main() {
   if (command === "prepare" && process.env.VIBY_SKIP_BUILD) return 0;
-  if (!nodeIsRecent()) return exitCodeOf(await installNode(), process.argv.slice(1));
+  // Wrangler needs 22.19. The tests and benchmarks use newer JavaScript.
+  const node = command === "test" || command === "bench" ? "24" : "22.19";
+  if (!nodeIsAtLeast(node)) return exitCodeOf(await installNode(node), process.argv.slice(1));
 
   // npm runs `prepare` at the end of an install of its own.
   if (command !== "prepare") await installPackages();
