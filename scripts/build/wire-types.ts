@@ -14,12 +14,13 @@ export const wireTypes: Step = {
     const { compile } = await import("json-schema-to-typescript");
     const openapi = await readFile(inRepo(OPENAPI), "utf8");
     const { schemas } = JSON.parse(openapi.replaceAll("#/components/schemas/", "#/$defs/")).components;
-    const source = await compile({ type: "object", $defs: schemas }, "WireSchemas", {
+    const source = await compile({ type: "object", $defs: schemas }, "Root", {
       bannerComment: `// Generated from ${OPENAPI} by \`npm run build\`. Do not edit.`,
       unreachableDefinitions: true,
       additionalProperties: false,
       ignoreMinAndMaxItems: true,
     });
-    await writeFile(join(folder, "wire.ts"), source);
+    // The root schema is only there to hold the others.
+    await writeFile(join(folder, "wire.ts"), source.replace(/^export interface Root \{[^}]*\}\n/m, ""));
   },
 };
