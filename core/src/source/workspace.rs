@@ -1,0 +1,140 @@
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Checksum, Delta, File, FileKind, MediaType, SourcePath, Tree, TreeError};
+
+/// Edits staged over a tree. It deals in checksums; whoever writes a file keeps its bytes.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    base: Rc<Tree>,
+    tree: Rc<Tree>,
+    edits: Vec<Edit>,
+    /// For each path whose latest edit is a write, where that write is in `edits`.
+    writes: BTreeMap<SourcePath, usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Edit {
+    Write { path: SourcePath, checksum: Checksum, size: u64, media_type: Option<MediaType> },
+    Delete { path: SourcePath },
+    Move { from: SourcePath, to: SourcePath },
+}
+
+impl Edit {
+    pub fn write(path: SourcePath, content: &str, media_type: Option<MediaType>) -> Result<Self, TreeError> {
+        if memchr::memchr(0, content.as_bytes()).is_some() {
+            return Err(TreeError::Nul(path));
+        }
+        Ok(Self::Write {
+            path,
+            checksum: Checksum::of(content.as_bytes()),
+            size: content.len() as u64,
+            media_type,
+        })
+    }
+
+    fn paths(&self) -> [&SourcePath; 2] {
+        match self {
+            Self::Write { path, .. } | Self::Delete { path } => [path, path],
+            Self::Move { from, to } => [from, to],
+        }
+    }
+}
+
+impl Workspace {
+    pub fn new(base: Rc<Tree>) -> Self {
+        Self { tree: base.clone(), base, edits: Vec::new(), writes: BTreeMap::new() }
+    }
+
+    pub fn tree(&self) -> &Rc<Tree> {
+        &self.tree
+    }
+
+    /// The staged edits in order. Writes to one file with no move or delete between them count as one.
+    pub fn edits(&self) -> &[Edit] {
+        &self.edits
+    }
+
+    /// How the tree now differs from its base.
+    pub fn delta(&self) -> Delta {
+        let touched = self.edits.iter().flat_map(Edit::paths);
+        let changed = touched.filter(|path| self.tree.get(path) != self.base.get(path));
+        Delta(changed.map(|path| (path.clone(), self.tree.get(path).cloned())).collect())
+    }
+
+    /// Applies an edit whole, or not at all.
+    pub fn apply(&mut self, edit: Edit) -> Result<(), TreeError> {
+        let tree = Rc::make_mut(&mut self.tree);
+        match &edit {
+            Edit::Write { path, checksum, size, media_type } => {
+                let old = tree.get(path).map(|_| unlocked(tree, path)).transpose()?;
+                let media_type = media_type.as_ref().or(old.as_ref().map(|old| &old.media_type));
+                let file = File {
+                    kind: FileKind::Text,
+                    media_type: media_type.cloned().unwrap_or_else(|| MediaType::of(path)),
+                    size: *size,
+                    checksum: *checksum,
+                    locked: false,
+                    executable: old.is_some_and(|old| old.executable),
+                };
+                put(tree, path, Rc::new(file))?;
+            }
+            Edit::Delete { path } => {
+                unlocked(tree, path)?;
+                tree.set(path.clone(), None);
+            }
+            Edit::Move { from, to } => {
+                let file = unlocked(tree, from)?;
+                if tree.get(to).is_some() {
+                    return Err(TreeError::Exists(to.clone()));
+                }
+                // Gone first, so that it does not collide with its own new spelling.
+                tree.set(from.clone(), None);
+                put(tree, to, file.clone()).inspect_err(|_| tree.set(from.clone(), Some(file)))?;
+            }
+        }
+        self.record(edit);
+        Ok(())
+    }
+
+    fn record(&mut self, mut edit: Edit) {
+        let Edit::Write { path, media_type, .. } = &mut edit else {
+            for path in edit.paths() {
+                self.writes.remove(path);
+            }
+            return self.edits.push(edit);
+        };
+        let position = *self.writes.entry(path.clone()).or_insert(self.edits.len());
+        match self.edits.get_mut(position) {
+            Some(earlier) => {
+                if let Edit::Write { media_type: earlier_type, .. } = earlier {
+                    *media_type = media_type.take().or(earlier_type.take());
+                }
+                *earlier = edit;
+            }
+            None => self.edits.push(edit),
+        }
+    }
+}
+
+fn unlocked(tree: &Tree, path: &SourcePath) -> Result<Rc<File>, TreeError> {
+    match tree.get(path) {
+        None => Err(TreeError::Missing(path.clone())),
+        Some(file) if file.locked => Err(TreeError::Locked(path.clone())),
+        Some(file) => Ok(file.clone()),
+    }
+}
+
+fn put(tree: &mut Tree, path: &SourcePath, file: Rc<File>) -> Result<(), TreeError> {
+    if tree.get(path).is_none()
+        && let Some(existing) = tree.lookalike(path)
+    {
+        return Err(TreeError::Collides { path: path.clone(), existing: existing.clone() });
+    }
+    tree.check_room(path, file.size)?;
+    tree.set(path.clone(), Some(file));
+    Ok(())
+}
