@@ -1,0 +1,89 @@
+import type * as Wire from "../generated/wire.ts";
+import { path, type RequestOptions } from "./options.ts";
+import type { Transport } from "./transport.ts";
+import { type PageOptions, versions } from "./versions.ts";
+
+export interface ListChatsOptions extends PageOptions {
+  /** Only chats whose metadata contains this. */
+  metadata?: Wire.Metadata;
+}
+
+export interface GetChatOptions {
+  messagesLimit?: number;
+  messagesAfter?: string | null;
+  versionsLimit?: number;
+  versionsAfter?: string | null;
+  signal?: AbortSignal;
+}
+
+/** Text has `content`; a binary file has `bytes`. */
+export type FileInput = Wire.EntryInput & { bytes?: Uint8Array };
+
+export interface ImportOptions extends Omit<Wire.ImportInput, "source"> {
+  source: { type: "files"; files: readonly FileInput[] } | { type: "zip"; bytes: Uint8Array };
+}
+
+export function chats(api: Transport) {
+  /** Creates a chat, and starts a generation if there is a prompt. */
+  function create(
+    input: Wire.CreateChatInput & { prompt: string },
+    options?: RequestOptions,
+  ): Promise<Required<Wire.CreatedChat>>;
+  function create(input?: Wire.CreateChatInput, options?: RequestOptions): Promise<Wire.CreatedChat>;
+  function create(input: Wire.CreateChatInput = {}, options?: RequestOptions): Promise<Wire.CreatedChat> {
+    return api.json("POST", "/chats", { ...options, body: input });
+  }
+
+  return Object.freeze({
+    create,
+
+    /** The most recently updated first. */
+    list: (query?: ListChatsOptions): Promise<Wire.ChatPage> => api.list("/chats", query),
+
+    /** Creates a chat from files or a ZIP archive. The model is not called. */
+    import(input: ImportOptions, options?: RequestOptions): Promise<Wire.ImportReply> {
+      const { source, metadata, filePolicy, ...query } = input;
+      const fitsInQuery = source?.type === "zip" && !metadata && !filePolicy;
+      const call = fitsInQuery && source.bytes ? { query, body: source.bytes } : { body: input };
+      return api.json("POST", "/chats/imports", { ...options, ...call });
+    },
+
+    get: (chatId: string, query?: GetChatOptions): Promise<Wire.ChatDetail> => api.list(path`/chats/${chatId}`, query),
+
+    update: (chatId: string, input: Wire.UpdateChatInput, options?: RequestOptions): Promise<Wire.ChatReply> =>
+      api.json("PATCH", path`/chats/${chatId}`, { ...options, body: input }),
+
+    /** Hides a chat. It can be restored until its retention has passed. */
+    delete: (chatId: string, input: Wire.DeleteChatInput = {}, options?: RequestOptions): Promise<Wire.DeletionReply> =>
+      api.json("DELETE", path`/chats/${chatId}`, { ...options, body: input }),
+
+    restore: (chatId: string, options?: RequestOptions): Promise<Wire.ChatReply> =>
+      api.json("POST", path`/chats/${chatId}/restore`, { ...options, body: {} }),
+
+    /** Removes for good the deleted chats whose retention has passed. The server also does this by itself. */
+    purgeDeleted: (input: Wire.PurgeInput = {}, options?: RequestOptions): Promise<Wire.PurgeReply> =>
+      api.json("POST", "/chats/purge", { ...options, body: input }),
+
+    /** File contents by checksum, for the entries of a minimal reply. */
+    blobs: (chatId: string, checksums: readonly string[], options?: RequestOptions): Promise<Map<string, Uint8Array>> =>
+      api.blobs(path`/chats/${chatId}/blobs`, { ...options, body: { checksums } }),
+
+    messages: messages(api),
+    versions: versions(api),
+  });
+}
+
+function messages(api: Transport) {
+  return Object.freeze({
+    /** The oldest first. */
+    list: (chatId: string, query?: PageOptions): Promise<Wire.MessagePage> =>
+      api.list(path`/chats/${chatId}/messages`, query),
+
+    /** Sends a prompt about the chat's latest version. */
+    create: (chatId: string, input: Wire.GenerateInput, options?: RequestOptions): Promise<Wire.StartedGeneration> =>
+      api.json("POST", path`/chats/${chatId}/messages`, { ...options, body: input }),
+
+    get: (chatId: string, messageId: string, options?: RequestOptions): Promise<Wire.MessageReply> =>
+      api.json("GET", path`/chats/${chatId}/messages/${messageId}`, options),
+  });
+}

@@ -1,0 +1,112 @@
+import { decodeBlobs, EventStream, encodeBase64, send } from "../../wasm/client/client.js";
+import type { GenerationEvent } from "../generated/wire.ts";
+import { ConfigurationError, invalidResponse } from "./errors.ts";
+import { Exchange } from "./exchange.ts";
+import { baseUrlOf, type ClientOptions, integer, type RequestOptions, type StreamOptions } from "./options.ts";
+
+export type Method = "GET" | "POST" | "PATCH" | "DELETE";
+
+export interface Call extends RequestOptions {
+  query?: object;
+  /** Sent as JSON, in which a field named `bytes` becomes `base64`. Bytes by themselves are a ZIP archive. */
+  body?: object;
+}
+
+const PREFERENCES = { full: undefined, minimal: "return=minimal", none: "entries=none" };
+
+/** Hands the typed client's calls to wasm. */
+export class Transport {
+  readonly #ready: () => Promise<void>;
+  readonly #options: ClientOptions;
+  readonly #baseUrl: string;
+  readonly #retries: number;
+
+  constructor(ready: () => Promise<void>, options: ClientOptions) {
+    this.#ready = ready;
+    this.#options = options;
+    this.#baseUrl = baseUrlOf(options);
+    this.#retries = integer("retries", options.retries ?? 2, 0, 100);
+  }
+
+  async response(method: Method, path: string, call: Call = {}): Promise<Response> {
+    await this.#ready();
+    const { body, signal, entries = "full" } = call;
+    const isArchive = body instanceof Uint8Array;
+    const exchange = new Exchange(this.#options, {
+      method,
+      url: this.#baseUrl + path + queryString(call.query),
+      signal,
+      body: isArchive ? (body as Uint8Array<ArrayBuffer>) : JSON.stringify(body, withBase64),
+      headers: {
+        "content-type": body && (isArchive ? "application/zip" : "application/json"),
+        "idempotency-key": method === "POST" ? (call.idempotencyKey ?? randomKey()) : undefined,
+        prefer: PREFERENCES[entries],
+      },
+    });
+    // A repeated DELETE would report 404 for its own success, and a repeated PATCH could undo a newer one.
+    return send(exchange, method === "GET" || method === "POST" ? this.#retries : 0);
+  }
+
+  async json<T>(method: Method, path: string, call?: Call): Promise<T> {
+    const response = await this.response(method, path, call);
+    return response.json().catch((error) => {
+      throw error?.name === "SyntaxError" ? invalidResponse(response, "JSON") : error;
+    });
+  }
+
+  /** For the methods whose last argument is the query and the signal together. */
+  list<T>(path: string, { signal, ...query }: { signal?: AbortSignal } = {}): Promise<T> {
+    return this.json("GET", path, { signal, query });
+  }
+
+  async blobs(path: string, call: Call): Promise<Map<string, Uint8Array>> {
+    const response = await this.response("POST", path, call);
+    const blobs = decodeBlobs(new Uint8Array(await response.arrayBuffer()));
+    if (!blobs) throw invalidResponse(response, "a list of blobs");
+    return blobs;
+  }
+
+  async *events(path: string, options: StreamOptions = {}): AsyncGenerator<GenerationEvent, void> {
+    const { signal, after } = options;
+    if (after !== undefined && !/^(0|[1-9]\d{0,18})$/.test(after)) {
+      throw new ConfigurationError("after must be the cursor of an event.");
+    }
+    const retryMs = integer("retryMs", options.retryMs ?? 1000, 0, 60_000);
+    const maxReconnects = integer("maxReconnects", options.maxReconnects ?? 100, 0, 100);
+    const idleTimeoutMs = integer("idleTimeoutMs", options.idleTimeoutMs ?? 15_000, 1, 3_600_000);
+    await this.#ready();
+
+    const request = { method: "GET", url: this.#baseUrl + path, headers: { accept: "text/event-stream" } };
+    const exchange = new Exchange(this.#options, { ...request, signal, idleTimeoutMs });
+    const stream = new EventStream(exchange, after, retryMs, maxReconnects);
+    try {
+      for (let events: GenerationEvent[] = await stream.next(); events; events = await stream.next()) {
+        for (const event of events) {
+          signal?.throwIfAborted();
+          yield event;
+        }
+      }
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : error;
+    } finally {
+      exchange.hangUp();
+      stream.free();
+    }
+  }
+}
+
+function queryString(query: object = {}): string {
+  const defined = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+  const pairs = defined.map(([name, value]) => [name, typeof value === "object" ? JSON.stringify(value) : `${value}`]);
+  return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
+}
+
+function withBase64(_key: string, value: { bytes?: unknown } | null): unknown {
+  if (!(value?.bytes instanceof Uint8Array)) return value;
+  return { ...value, bytes: undefined, base64: encodeBase64(value.bytes) };
+}
+
+/** `crypto.randomUUID` is missing on pages that are not served over HTTPS. */
+function randomKey(): string {
+  return encodeBase64(crypto.getRandomValues(new Uint8Array(18)));
+}
