@@ -1,8 +1,10 @@
-import { chmod, copyFile } from "node:fs/promises";
+import { chmod, cp } from "node:fs/promises";
 import { join } from "node:path";
 import { inRepo, npmBin } from "../paths.js";
 import { run } from "../shell.js";
 import type { Step } from "./step.ts";
+
+const CLIENT_WASM = "wasm/client/client_bg.wasm";
 
 /** The published JavaScript and its declarations, file for file. */
 export const packageCode: Step = {
@@ -31,7 +33,7 @@ export const page: Step = {
       minify: true,
       sourcemap: true,
     });
-    // The client looks for its wasm beside the module, and esbuild does not follow such URLs.
-    await copyFile(inRepo("pkg/wasm/client/client_bg.wasm"), join(folder, "client_bg.wasm"));
+    // Unlike Vite, esbuild does not follow `new URL(path, import.meta.url)`. This is where it points.
+    await cp(inRepo("pkg", CLIENT_WASM), join(folder, CLIENT_WASM));
   },
 };

@@ -19,6 +19,7 @@ export class App implements AsyncDisposable {
   /** Settles with npm's exit code, once the latest `npm start` has closed its output. */
   closed: Promise<number | null> = Promise.resolve(null);
   #npm: ChildProcess | undefined;
+  readonly #kill = () => this.signal("group", "SIGKILL");
 
   static async create(env: NodeJS.ProcessEnv = {}): Promise<App> {
     return new App(await freePort(), await mkdtemp(join(tmpdir(), "viby-app-")), env);
@@ -30,7 +31,7 @@ export class App implements AsyncDisposable {
     // Nothing else is inherited, so a developer's own database and API keys stay out of the tests.
     const { PATH, HOME } = process.env;
     this.env = { PATH, HOME, PORT: String(port), VIBY_STATE_DIR: stateDir, VIBY_SKIP_BUILD: "1", ...env };
-    process.once("exit", () => this.signal("group", "SIGKILL"));
+    process.once("exit", this.#kill);
   }
 
   /** Resolves once it has printed its summary, and rejects with its output if it ends first. */
@@ -86,9 +87,9 @@ export class App implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    this.signal("group", "SIGKILL");
+    process.off("exit", this.#kill);
+    this.#kill();
     await this.closed;
-    this.#npm = undefined;
     await rm(this.stateDir, { recursive: true, force: true, maxRetries: 5 });
   }
 }
