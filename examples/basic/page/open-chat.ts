@@ -18,6 +18,7 @@ export class OpenChat {
   readonly #onChange: () => void;
   readonly #closing = new AbortController();
   readonly #texts = new Map<string, Promise<string>>();
+  #syncing = new AbortController();
 
   constructor(id: string, onChange: () => void) {
     this.id = id;
@@ -31,7 +32,9 @@ export class OpenChat {
 
   /** Shows the chat as the server has it, and follows its generation to the end if there is one. */
   async sync(): Promise<void> {
-    const { signal } = this.#closing;
+    this.#syncing.abort();
+    this.#syncing = new AbortController();
+    const signal = this.#signal;
     const detail = await viby.chats.get(this.id, { messagesLimit: 100, versionsLimit: 100, signal });
     const messages = [...detail.messages];
     for (let after = detail.messagesNextCursor; after; ) {
@@ -55,7 +58,9 @@ export class OpenChat {
   }
 
   async send(prompt: string): Promise<void> {
-    if (this.version) await viby.chats.versions.iterate(this.id, this.version.id, { prompt });
+    // The server knows the latest version better than this page, so only an older one is named.
+    const older = this.version?.id === this.versions[0]?.id ? undefined : this.version;
+    if (older) await viby.chats.versions.iterate(this.id, older.id, { prompt });
     else await viby.chats.messages.create(this.id, { prompt });
   }
 
@@ -86,8 +91,13 @@ export class OpenChat {
     return text;
   }
 
+  /** Aborts when the chat is closed, or when a later `sync` takes over. */
+  get #signal(): AbortSignal {
+    return AbortSignal.any([this.#closing.signal, this.#syncing.signal]);
+  }
+
   async #follow(run: Run): Promise<void> {
-    for await (const event of viby.generations.stream(run.id, { after: run.cursor, signal: this.#closing.signal })) {
+    for await (const event of viby.generations.stream(run.id, { after: run.cursor, signal: this.#signal })) {
       run.apply(event);
       this.#onChange();
     }
@@ -96,7 +106,7 @@ export class OpenChat {
 
   async #fetchVersion(versionId: string | undefined) {
     if (!versionId) return undefined;
-    return viby.chats.versions.get(this.id, versionId, { entries: "minimal", signal: this.#closing.signal });
+    return viby.chats.versions.get(this.id, versionId, { entries: "minimal", signal: this.#signal });
   }
 
   #show(detail: { version: Version; entries: Entry[] } | undefined): void {

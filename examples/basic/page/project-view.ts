@@ -29,8 +29,10 @@ export class ProjectView {
             h("option", { value: id, selected: id === version?.id }, `Version ${number} · ${title}`),
           ),
     );
-    picker.disabled = !version || run?.status === "running";
-    byId<HTMLButtonElement>("download").disabled = !version;
+    // Until a run's version arrives, the files on show are not the ones that a download would hold.
+    const isSettled = version && run?.status !== "running" && run?.status !== "succeeded";
+    picker.disabled = !isSettled;
+    byId<HTMLButtonElement>("download").disabled = !isSettled;
 
     const files = projectFiles(entries, run?.activities ?? []);
     const written = run?.activities.findLast(({ type }) => type === "file-edit")?.path;
