@@ -50,7 +50,8 @@ async function writeConfig({ entry, assets, scratchDir }: HostOptions): Promise<
   const config = {
     ...(await readProductionConfig()),
     main: entry,
-    assets: assets && { directory: assets },
+    // Without the rule, every API request would first be looked for among the files.
+    assets: assets && { directory: assets, run_worker_first: ["/api/*"] },
     // These describe a deployment. Locally, crons earn a warning and routes rewrite the Host header.
     triggers: undefined,
     route: undefined,
