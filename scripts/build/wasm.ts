@@ -17,7 +17,7 @@ export const WASM_MODULES: WasmModule[] = [
   { name: "client", crate: "viby-web-client", profile: "browser", shrink: true },
 ];
 
-/** Stripping removes the section in which rustc lists these, so wasm-opt has to be told. */
+/** What rustc and wasm-bindgen emit. wasm-opt refuses a module that uses a feature it was not told of. */
 const WASM_FEATURES = ["simd", "bulk-memory", "reference-types", "multivalue", "nontrapping-float-to-int", "sign-ext"];
 
 /** One cargo call for each module: in a shared one, the server's features of `core` would reach the client. */

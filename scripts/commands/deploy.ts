@@ -16,7 +16,7 @@ const NEEDS_RESOURCES = `${PRODUCTION_CONFIG} has no Hyperdrive id yet. Once for
 const AFTERWARDS = `The Worker refuses requests until it has its schema, auth and a model. If this was its first deploy:
     ${MIGRATE}
     npx wrangler secret put VIBY_JWT_SECRET --config ${PRODUCTION_CONFIG}
-  and likewise VIBY_MODEL and its vendor's API key. GET /api/viby/health shows when it is ready.`;
+  and likewise VIBY_MODEL and its vendor's API key. GET /api/viby/health checks the database.`;
 
 /** Builds, then deploys the example's production Worker. The arguments go to `wrangler deploy`. */
 export default async function deploy(args: string[]): Promise<void> {

@@ -45,6 +45,7 @@ function edit({ prompt, step, toolResults }: ScriptedRequest): ScriptedTurn {
     const newText = `  <p class="note">${quote(prompt)}</p>\n  ${END_OF_PAGE}`;
     return { toolCalls: [{ name: "workspace_edit_file", arguments: { path: PAGE, oldText: END_OF_PAGE, newText } }] };
   }
+  if (toolResults[1]?.startsWith("Error")) return { text: `My edit was refused. ${toolResults[1]}` };
   return { text: `Your words are now a note at the end of ${PAGE}.` };
 }
 
