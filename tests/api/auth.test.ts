@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { type CryptoKey, exportJWK, generateKeyPair, type JWTHeaderParameters, SignJWT, UnsecuredJWT } from "jose";
-import { assertRefused, type Json } from "../support/contract.ts";
+import type { Scope } from "viby-edge/worker";
+import { assertInvalid, assertRefused, type Json } from "../support/contract.ts";
 import { utf8 } from "../support/files.ts";
 import { json, serve } from "../support/loopback.ts";
 import { DONE, script, writes } from "../support/scripts.ts";
 import { JWT_SECRET, startStack } from "../support/stack.ts";
-import { chatPath, generationPath, type Scope, versionPath } from "../support/user.ts";
+import { chatPath, generationPath, versionPath } from "../support/user.ts";
+import { until } from "../support/wait.ts";
 
 const APP = "https://app.example";
 const basePath = "/custom/base";
@@ -169,6 +171,8 @@ describe("a key set", async () => {
   const vars = { VIBY_JWKS_URL: issuer.url, VIBY_JWT_ISSUER: CLAIMS.iss, VIBY_JWT_AUDIENCE: CLAIMS.aud };
   const signed = (claims: object) => sign({ alg: "ES256", kid: "ec" }, ec.privateKey, claims);
 
+  const byUnlisted = () => sign({ alg: "ES256", kid: "unlisted" }, unlisted.privateKey);
+
   before(() => stack.redeploy({ options: { basePath }, vars: { ...vars, VIBY_JWT_SECRET: undefined } }));
   after(issuer.close);
 
@@ -184,8 +188,16 @@ describe("a key set", async () => {
     "for another audience": () => signed({ aud: "other" }),
     "with no audience": () => signed({ aud: undefined }),
     "signed with another key": () => sign({ alg: "ES256", kid: "ec" }, unlisted.privateKey),
-    "that names an unlisted key": () => sign({ alg: "ES256", kid: "unlisted" }, unlisted.privateKey),
+    "that names an unlisted key": byUnlisted,
     "that uses a public key as a shared secret": () => sign({ alg: "HS256", kid: "rsa" }, utf8(keys[0]?.n ?? "")),
+  });
+
+  it("picks up a key that the issuer adds, without a fetch for each request", async () => {
+    keys.push({ ...(await exportJWK(unlisted.publicKey)), kid: "unlisted" });
+    const fetches = issuer.requests.length;
+
+    await until("the new key is accepted", async () => (await listWith(byUnlisted())).status === 200);
+    assert.equal(issuer.requests.length, fetches + 1);
   });
 });
 
@@ -225,8 +237,16 @@ describe("the host's own authenticate", () => {
   });
 });
 
-describe("no auth set up", () => {
-  it("refuses every caller and says what to set", async () => {
+describe("a Worker that lacks a setting", () => {
+  it("refuses a prompt when it has no model, and says what to set", async () => {
+    await stack.redeploy({ options: { basePath }, vars: { VIBY_MODEL: undefined } });
+    const user = await stack.user();
+
+    assertInvalid(await user.send("POST", "/chats", { prompt: "Hi" }), /VIBY_MODEL/);
+    assert.deepEqual(await user.listChats(), []);
+  });
+
+  it("refuses every caller when it has no auth, and says what to set", async () => {
     await stack.redeploy({ options: { basePath }, vars: { VIBY_JWT_SECRET: undefined } });
     for (const caller of [anonymous, await stack.user()]) {
       assertRefused(await caller.send("GET", "/chats"), 503, "auth_not_configured", /VIBY_JWT_SECRET/);

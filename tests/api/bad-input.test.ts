@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
+import { Readable } from "node:stream";
 import { describe, it } from "node:test";
 import { zipSync } from "fflate";
 import { assertInvalid, assertRefused, each, type Json, type Reply } from "../support/contract.ts";
 import { spokenText } from "../support/events.ts";
-import { base64, filesSource, noise } from "../support/files.ts";
-import { call, calls, DONE, refuse, say, script, scriptFor } from "../support/scripts.ts";
+import { base64, filesSource, noise, utf8 } from "../support/files.ts";
+import { call, calls, DONE, refuse, say, script, scriptFor, tokens } from "../support/scripts.ts";
 import { startStack } from "../support/stack.ts";
 import { chatPath, generationPath, versionPath } from "../support/user.ts";
 
@@ -50,6 +51,15 @@ describe("a body", () => {
     assert.deepEqual(await holdings(), untouched);
   });
 
+  it("stores nothing when the upload breaks off", async () => {
+    async function* brokenOff() {
+      yield utf8('{"title": "Half');
+      throw new Error("The network went away");
+    }
+    await assert.rejects(user.fetch("POST", "/chats", Readable.toWeb(Readable.from(brokenOff()))));
+    assert.deepEqual(await holdings(), untouched);
+  });
+
   it("may not pass its route's limit, whether or not it declares its length", async () => {
     const padded = (bytes: number) => `${" ".repeat(bytes - 1)}{}`;
     const assertTooLarge = (reply: Reply) => assertRefused(reply, 413, "body_too_large");
@@ -63,6 +73,34 @@ describe("a body", () => {
   });
 });
 
+describe("JSON nested deep enough to overflow a stack", () => {
+  const deep = nested(200_000);
+
+  it("is skipped in a field that the API does not know", async () => {
+    const sender = await stack.user();
+    const path = `${versionPath((await sender.import()).version)}/changes`;
+    await sender.post(
+      path,
+      `{"changes": [{"extra": ${deep}, "type": "delete", "path": "index.html"}], "extra": ${deep}}`,
+    );
+    await sender.post(
+      "/chats/imports",
+      `{"source": {"extra": ${deep}, "type": "files", "files": [{"path": "a", "content": ""}]}}`,
+    );
+    assert.equal((await sender.listChats()).length, 2);
+  });
+
+  it("fails only the tool call that holds it", async () => {
+    const sender = await stack.user();
+    const usage = tokens(1, 1);
+    const turn = { ...calls(call("search", deep), call("search", nested(125))), usage };
+    const { toolCalls, events } = await sender.generate(script(turn, { ...DONE, usage }));
+
+    assert.deepEqual(each(toolCalls, "status"), ["failed", "failed"]);
+    await stack.stores.eventsFlushed(events);
+  });
+});
+
 describe("a new chat", () => {
   refuses(post("/chats"), [
     ["a blank title", { title: " \n" }, /title/],
@@ -72,7 +110,7 @@ describe("a new chat", () => {
     ["metadata that is not an object", { metadata: [] }, /metadata/],
     ["metadata that is too large", { metadata: { a: "a".repeat(64_000) } }, /metadata/],
     ["metadata that is too deep", `{"metadata": ${nested(22)}}`, /metadata/],
-    ["nesting deep enough to overflow a stack", `{"metadata": ${nested(10_000)}}`, /deep|nest|recursion/i],
+    ["metadata that is far too deep", `{"metadata": ${nested(10_000)}}`, /deep|nest|recursion/i],
     ["a metadata key that could pollute a prototype", '{"metadata": {"a": {"__proto__": {}}}}', /__proto__/],
     ["a number out of range", '{"metadata": {"a": 1e999}}', /number/],
     ["a blank prompt", { prompt: "" }, /prompt/],

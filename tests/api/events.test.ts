@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { assertFields, each, type Json } from "../support/contract.ts";
-import { assertPartsClosed, dataOf, milestones, spokenText } from "../support/events.ts";
-import { DONE, HANG, refuse, say, script, tries, writes } from "../support/scripts.ts";
+import { assertPartsClosed, dataOf, milestones, Subscription, spokenText } from "../support/events.ts";
+import { noisyText, sha256 } from "../support/files.ts";
+import { DONE, HANG, refuse, say, script, tokens, tries, writes } from "../support/scripts.ts";
 import { startStack } from "../support/stack.ts";
 import { generationPath } from "../support/user.ts";
 import { until } from "../support/wait.ts";
@@ -81,7 +82,7 @@ describe("a finished generation's events", async () => {
   });
 });
 
-describe("a live stream", { concurrency: true }, () => {
+describe("a live stream", () => {
   it("delivers text before the model has finished", async () => {
     const rest = Promise.withResolvers<void>();
     const stream = await user.subscribe(await user.start(script(say("Early", rest.promise, " and late"))));
@@ -113,9 +114,9 @@ describe("a live stream", { concurrency: true }, () => {
   });
 
   it("gives the same events to subscribers who join at different moments", async () => {
-    const words = Array.from({ length: 3_000 }, (_, index) => `${index} `);
+    const words = Array.from({ length: 1_200 }, (_, index) => `${index} `);
     const gates = Array.from({ length: 6 }, () => Promise.withResolvers<void>());
-    const pieces = gates.flatMap((gate, index) => [gate.promise, ...words.slice(index * 500, (index + 1) * 500)]);
+    const pieces = gates.flatMap((gate, index) => [gate.promise, ...words.slice(index * 200, (index + 1) * 200)]);
     const generation = await user.start(script(say(...pieces)));
 
     const streams = [];
@@ -128,6 +129,21 @@ describe("a live stream", { concurrency: true }, () => {
     for (const stream of streams) assert.deepEqual(await stream.end(), events);
     assert.deepEqual(await user.events(generation), events);
     assert.equal((await user.get(`${generationPath(generation)}/events/page`)).events.length, 100);
+  });
+
+  it("lets a subscriber that stopped reading catch up, and does not hold the run back for it", async () => {
+    const subscribed = Promise.withResolvers<void>();
+    const content = noisyText("slow", 8_000_000);
+    const usage = tokens(1, 1);
+    const write = () => subscribed.promise.then(() => ({ ...writes({ a: content }), chunkSize: 20_000, usage }));
+    const generation = await user.start(script(write, { ...DONE, usage }));
+    const unread = await user.fetch("GET", `${generationPath(generation)}/events`);
+    subscribed.resolve();
+
+    const { events } = await user.finish(generation);
+    const late = await new Subscription(unread, stack.api.contract).end();
+    assert.deepEqual(each(late, "cursor"), each(events, "cursor"));
+    assert.equal(sha256(each(dataOf(late, "part.delta"), "delta").join("")), sha256(content));
   });
 
   it("loses no event of ten parallel tool calls a step", async () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { before, describe, it } from "node:test";
-import { assertInvalid, assertRefused, each, type Json, type Reply } from "../support/contract.ts";
+import { assertInvalid, assertMissing, assertRefused, each, type Json, type Reply } from "../support/contract.ts";
 import { filesSource, PROJECT } from "../support/files.ts";
 import { DONE, HANG, refuse, script, tries } from "../support/scripts.ts";
 import { startStack } from "../support/stack.ts";
@@ -85,6 +85,15 @@ describe("an Idempotency-Key", () => {
     assert.equal((await user.finish(generation, "failed")).attempts.length, 2);
   });
 
+  it("does not reveal or revive a chat that has been deleted since", async () => {
+    const user = await stack.user();
+    const create = () => keyed(user).send("POST", "/chats/imports", { source });
+    await user.delete(chatPath((await create()).body.chat));
+
+    assertMissing(await create());
+    assert.deepEqual(await user.listChats(), []);
+  });
+
   it("is not used up by a request that was refused", async () => {
     const user = await stack.user();
     assertInvalid(await keyed(user).send("POST", "/chats", { title: "" }), /title/);
@@ -141,18 +150,17 @@ describe("the cap on active generations", () => {
 });
 
 describe("the rate limit", () => {
-  const requestBurst = 5;
+  const requestBurst = 200;
   before(() => stack.redeploy({ options: { limits: { requestBurst, requestsPerSecond: 1 } } }));
 
   it("allows a burst, then refuses that user alone until the allowance is back", async () => {
     const user = await stack.user();
-    for (let count = 0; count < requestBurst; count++) await user.get("/chats");
+    for (let count = 0; count < requestBurst; count++) await user.get("/capabilities");
 
-    const refused = await until("a request is refused", async () => {
-      const reply = await user.send("GET", "/chats");
-      return reply.status !== 200 && reply;
-    });
-    assertTooMany(refused as Reply, "rate_limited");
+    const more = await Promise.all(Array.from({ length: requestBurst / 2 }, () => user.send("GET", "/capabilities")));
+    const refused = more.filter(({ status }) => status !== 200);
+    assert.notEqual(refused.length, 0);
+    for (const reply of refused) assertTooMany(reply, "rate_limited");
     await (await stack.user({ tenantId: user.scope.tenantId })).get("/chats");
     await until("requests pass again", async () => (await user.send("GET", "/chats")).status === 200);
   });

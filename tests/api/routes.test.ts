@@ -124,7 +124,7 @@ describe("scope", () => {
   });
 
   it("keeps apart scopes whose ids join to the same text", async () => {
-    for (const separator of ["", ":", "/", "|", "\n"]) {
+    for (const separator of ["", ":", "/", "|", "\n", '","', "é😀"]) {
       const owner = await stack.user({ tenantId: `a${separator}b`, userId: "c" });
       const stranger = await stack.user({ tenantId: "a", userId: `b${separator}c` });
       const create = (user: User) => user.with({ "idempotency-key": "same" }).post("/chats", {});

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { before, describe, it } from "node:test";
 import { assertInvalid, assertMissing, assertRefused, each, type Json, type Reply } from "../support/contract.ts";
 import { checksums, noisyText, PROJECT } from "../support/files.ts";
-import { DONE, lastRequest, refuse, say, script, scriptFor, stepsOf, tries, writes } from "../support/scripts.ts";
+import { DONE, HANG, lastRequest, refuse, say, script, scriptFor, stepsOf, tries, writes } from "../support/scripts.ts";
 import { startStack } from "../support/stack.ts";
-import { chatPath, generationPath, type User, versionPath } from "../support/user.ts";
+import { chatPath, generationPath, versionPath } from "../support/user.ts";
 import { until } from "../support/wait.ts";
 
 const stack = await startStack();
@@ -63,6 +63,33 @@ describe("Postgres", () => {
     );
   });
 
+  it("holds each version's files, however long the chain of edits", async () => {
+    const user = await stack.user();
+    let { version } = await user.import({ kept: "kept", gone: "gone" });
+    const changes = [{ type: "delete", path: "gone" }];
+    ({ version } = await user.post(`${versionPath(version)}/changes`, { changes }));
+    for (let edit = 1; edit <= 70; edit++) version = await user.write(version, { edited: `${edit}` });
+    await stores.versionFlushed(version);
+
+    const sql = "select path, content from viby.version_files($1, $2) order by path";
+    assert.deepEqual(await stores.query(sql, version.chatId, version.number), [
+      { path: "edited", content: "70" },
+      { path: "kept", content: "kept" },
+    ]);
+  });
+
+  it("gets what a crash during its outage left uncopied, though nobody opens the chat", async () => {
+    const user = await stack.user();
+    const { version } = await withPostgresDown(async () => {
+      const imported = await user.import();
+      await stack.crash();
+      return imported;
+    });
+
+    await stores.versionFlushed(version);
+    assert.equal((await stores.bucketKeys(version.chatId)).length, 1);
+  });
+
   it("can restart: runs finish and writes succeed meanwhile, lists say 503, and all catches up", async () => {
     const user = await stack.user();
     const { chat, version } = await user.import();
@@ -96,48 +123,60 @@ describe("after all Durable Object storage is wiped", async () => {
   const files = { ...PROJECT, "large.txt": noisyText("large", 1_500_000), "odd.txt": "\uFEFFé😀\r\n\\u0000" };
   const resumable = script(writes({ staged: "1" }), tries(refuse(400, "No"), DONE));
   const keyed = user.with({ "idempotency-key": "before-the-wipe" });
+  const apply = (version: Json) =>
+    keyed.post(`${versionPath(version)}/changes`, { changes: [{ type: "delete", path: "large.txt" }] });
+  const interrupted = script(writes({ staged: "1" }), tries(HANG, DONE));
   const held: Record<string, Json> = {};
   let expected: Json[];
 
   /** Everything that the API says about a chat. */
-  async function snapshot(reader: User, chat: Json) {
-    const details = await reader.get(`${chatPath(chat)}?messagesLimit=100&versionsLimit=100`);
+  async function snapshot(chat: Json) {
+    const details = await user.get(`${chatPath(chat)}?messagesLimit=100&versionsLimit=100`);
     const versions = details.versions.map(async (version: Json) => [
-      await reader.with({ prefer: "return=minimal" }).get(versionPath(version)),
-      await reader.get(`${versionPath(version)}/changes`),
-      checksums(await reader.files(version)),
-      checksums(await reader.download(version)),
+      await user.with({ prefer: "return=minimal" }).get(versionPath(version)),
+      await user.get(`${versionPath(version)}/changes`),
+      checksums(await user.files(version)),
+      checksums(await user.download(version)),
     ]);
     const generations = [...new Set(each(details.messages, "generationId"))].map(async (id) => [
-      await reader.get(generationPath({ id })),
-      await reader.events({ id }),
+      await user.get(generationPath({ id })),
+      await user.events({ id }),
     ]);
     return { details, versions: await Promise.all(versions), generations: await Promise.all(generations) };
   }
 
-  const snapshots = () => Promise.all([held.rich, held.fork, held.empty].map((chat) => snapshot(user, chat)));
+  const snapshots = () => Promise.all([held.rich, held.fork, held.empty].map(snapshot));
 
   before(async () => {
-    const imported = await user.import(files, { metadata: { z: 1, a: [1.5] }, filePolicy: { locked: ["odd.txt"] } });
+    const imported = await user.import(files, {
+      metadata: { z: 1, a: [1.5, 0.1 + 0.2, 1e21, 1e-7, 2 ** 63] },
+      filePolicy: { locked: ["odd.txt"] },
+    });
     held.rich = imported.chat;
     const generated = await user.generate(
-      scriptFor("Add a cart", writes({ cart: "1" }), say("Added", " it")),
+      scriptFor("Add a cart", writes({ cart: "1" }), say("Added", " it \0 \\u0000")),
       held.rich,
     );
     await user.write(generated.version, { "index.html": "edited" });
     held.latest = (await user.post(`${versionPath(generated.version)}/restore`)).version;
     const fork = await user.post(`${versionPath(generated.version)}/fork`);
     held.fork = fork.chat;
-    held.empty = (await keyed.post("/chats", { title: "Empty" })).chat;
+    held.forked = fork.version;
+    held.empty = await user.createChat({ title: "Empty" });
     const failed = await user.finish(await user.start(resumable), "failed");
     held.failed = failed.generation;
+    held.running = await user.start(interrupted);
+    const stream = await user.subscribe(held.running);
+    const streamed = [await stream.event("output.delta")];
+    await stream.disconnect();
+    held.applied = await apply(fork.version);
     held.deleted = (await user.import()).version;
     await user.delete(`/chats/${held.deleted.chatId}`);
     held.expired = (await user.import()).chat;
     await user.delete(chatPath(held.expired), { retentionMs: 0 });
 
-    for (const version of [held.latest, fork.version, held.deleted]) await stores.versionFlushed(version);
-    for (const { events } of [generated, failed]) await stores.eventsFlushed(events);
+    for (const version of [held.latest, held.applied.version, held.deleted]) await stores.versionFlushed(version);
+    for (const events of [generated.events, failed.events, streamed]) await stores.eventsFlushed(events);
     expected = await snapshots();
     await stack.crash(() => stores.wipeObjects());
   });
@@ -181,6 +220,15 @@ describe("after all Durable Object storage is wiped", async () => {
     await stores.eventsFlushed(events);
   });
 
+  it("a generation that was running goes on", async () => {
+    assert.deepEqual(await user.files((await user.finish(held.running)).version), { staged: "1" });
+    assert.deepEqual(stepsOf(interrupted), [0, 1, 1]);
+  });
+
+  it("a repeated change still gets its first result", async () => {
+    assert.deepEqual(await apply(held.forked), held.applied);
+  });
+
   it("a deleted chat is still hidden, and can still be restored", async () => {
     assertMissing(await user.send("GET", versionPath(held.deleted)));
     await user.post(`/chats/${held.deleted.chatId}/restore`);
@@ -190,9 +238,5 @@ describe("after all Durable Object storage is wiped", async () => {
   it("an expired chat can still be purged", async () => {
     assert.deepEqual(await user.post("/chats/purge"), { purged: 1 });
     assert.deepEqual([await stores.rows(held.expired.id), await stores.bucketKeys(held.expired.id)], [{}, []]);
-  });
-
-  it("a repeated request still gets its first result", async () => {
-    assert.deepEqual(await keyed.post("/chats", { title: "Empty" }), { chat: held.empty });
   });
 });

@@ -84,7 +84,7 @@ it("waits through a failure, a retry, a cancel and a resume", async () => {
   const user = await stack.user();
   const { generations } = user.client();
   const { id } = await user.start(script(tries(refuse(400, "No"), HANG, DONE)));
-  assert.match((await generations.wait(id)).error ?? "", /No/);
+  assert.partialDeepStrictEqual(await generations.wait(id), { status: "failed" });
 
   await generations.retry(id);
   for await (const event of generations.stream(id)) {

@@ -1,11 +1,11 @@
 // A host application for the tests. Its options come from a variable, so that one entry serves every stack.
+// @ts-expect-error Only workerd has this module.
 import { env } from "cloudflare:workers";
-import { createVibyWorker } from "viby-edge/worker";
+import { createVibyWorker, type Scope } from "viby-edge/worker";
 
 export { VibyChat, VibyUser } from "viby-edge/worker";
 
-const { FIXTURE_OPTIONS, VIBY_BUCKET } = env as { FIXTURE_OPTIONS: string; VIBY_BUCKET: R2Bucket };
-const { cookieAuth, ...options } = JSON.parse(FIXTURE_OPTIONS);
+const { cookieAuth, ...options } = JSON.parse(env.FIXTURE_OPTIONS);
 
 /** A stand-in for a host's session look-up: the cookie simply names the user. */
 async function authenticate(request: Request) {
@@ -20,11 +20,7 @@ const viby = createVibyWorker(cookieAuth ? { ...options, authenticate } : option
 
 /** What a host's own route might do through `forUser`. */
 async function generateInProcess(request: Request): Promise<Response> {
-  const { scope, chatId, prompt } = await request.json<{
-    scope: { tenantId: string; userId: string };
-    chatId: string;
-    prompt: string;
-  }>();
+  const { scope, chatId, prompt }: { scope: Scope; chatId: string; prompt: string } = await request.json();
   const client = viby.forUser(scope);
   try {
     const { generation } = await client.chats.messages.create(chatId, { prompt });
@@ -36,16 +32,16 @@ async function generateInProcess(request: Request): Promise<Response> {
 }
 
 async function listBucket(prefix: string): Promise<Response> {
-  const { objects } = await VIBY_BUCKET.list({ prefix });
-  return Response.json(objects.map((object) => object.key));
+  const { objects } = await env.VIBY_BUCKET.list({ prefix });
+  return Response.json(objects.map((object: { key: string }) => object.key));
 }
 
 export default {
   ...viby,
-  fetch(request, bindings, context) {
+  fetch(request: Request) {
     const { pathname, searchParams } = new URL(request.url);
     if (pathname === "/host/generate") return generateInProcess(request);
     if (pathname === "/host/bucket") return listBucket(searchParams.get("prefix") ?? "");
-    return viby.fetch(request, bindings, context);
+    return viby.fetch(request);
   },
-} satisfies ExportedHandler<Parameters<typeof viby.fetch>[1]>;
+};

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import { startScriptedModel } from "viby-edge/testing";
+import type { Scope } from "viby-edge/worker";
 import { migrate } from "../../pkg/src/cli/migrations.ts";
 import { freePort } from "../../scripts/local/ports.ts";
 import { startPostgres } from "../../scripts/local/postgres.ts";
@@ -13,7 +14,7 @@ import { Caller } from "./caller.ts";
 import { Contract } from "./contract.ts";
 import { respond } from "./scripts.ts";
 import { Stores } from "./stores.ts";
-import { type Scope, User } from "./user.ts";
+import { User } from "./user.ts";
 
 export const JWT_SECRET = "a-secret-for-tests-and-nothing-else";
 

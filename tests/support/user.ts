@@ -1,16 +1,12 @@
 import assert from "node:assert/strict";
 import { unzipSync } from "fflate";
 import { createVibyWebClient } from "viby-edge";
+import type { Scope } from "viby-edge/worker";
 import { type Api, Caller } from "./caller.ts";
 import type { Json } from "./contract.ts";
 import { Subscription } from "./events.ts";
 import { type Files, filesSource, PROJECT } from "./files.ts";
 import type { Script } from "./scripts.ts";
-
-export interface Scope {
-  tenantId: string;
-  userId: string;
-}
 
 export const chatPath = (chat: Json) => `/chats/${chat.id}`;
 export const versionPath = (version: Json) => `/chats/${version.chatId}/versions/${version.id}`;
