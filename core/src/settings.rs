@@ -1,6 +1,7 @@
 //! How a server is set up: the host's options, with environment variables for what they leave out.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use serde::{Deserialize, Deserializer, de};
 
@@ -23,7 +24,7 @@ pub struct Settings {
     pub limits: UserLimits,
     pub retention: Retention,
     /// A model that is set up wrongly refuses prompts, and leaves the rest of the API working.
-    models: BTreeMap<String, Result<Model>>,
+    models: BTreeMap<String, Result<Rc<Model>>>,
 }
 
 /// The options of `createVibyWorker` that are data.
@@ -119,8 +120,8 @@ impl Settings {
         let base_path = options.base_path();
         let default = options.model.or_else(|| var("VIBY_MODEL").map(|id| ModelChoice(id.into())));
         let choices = default.map(|choice| (DEFAULT_MODEL.into(), choice)).into_iter().chain(options.models);
-        let models =
-            choices.map(|(alias, choice)| (alias, Model::new(choice.0, var).map_err(Error::invalid)));
+        let models = choices
+            .map(|(alias, choice)| (alias, Model::new(choice.0, var).map(Rc::new).map_err(Error::invalid)));
         let listed =
             || var("VIBY_ALLOWED_ORIGINS").unwrap_or_default().split(',').map(str::to_owned).collect();
         Self {
@@ -135,7 +136,7 @@ impl Settings {
     }
 
     /// The alias that a prompt asks for, and its model.
-    pub fn model<'a>(&'a self, alias: Option<&'a str>) -> Result<(&'a str, &'a Model)> {
+    pub fn model<'a>(&'a self, alias: Option<&'a str>) -> Result<(&'a str, &'a Rc<Model>)> {
         let alias = alias.unwrap_or(DEFAULT_MODEL);
         match self.models.get(alias) {
             Some(model) => Ok((alias, model.as_ref().map_err(Clone::clone)?)),

@@ -20,7 +20,7 @@ static PLACEHOLDER: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
     let patterns = [
         format!(r"\b(rest|remainder) of (the |your |this )?(\w+ ){{0,2}}{code}\b"),
         format!(
-            r"\b(existing|previous|original|remaining|other) (\w+ )?{code}( (goes |go )?here| ?\.\.\.|\W*$)"
+            r"^\W*(\w+ )?(existing|previous|original|remaining|other) (\w+ )?{code}( (goes |go )?here| ?\.\.\.|\W*$)"
         ),
         format!(r"\b({code}|rest|remainder|everything else)\b.{{0,30}}\b{kept}\b"),
         format!(r"^\W*(\.\.\.|{kept}|no changes)\W*$"),

@@ -66,7 +66,7 @@ pub enum Effect {
     Publish(GenerationId, Frames),
     /// Feed [`Input::Proceed`] back in, as a transaction of its own.
     Proceed(GenerationId),
-    CallModel(CallId, Model, Prompt),
+    CallModel(CallId, Rc<Model>, Prompt),
     AbortModel(CallId),
     /// A generation has ended, so its owner may start another.
     Release(Ticket),

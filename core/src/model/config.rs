@@ -75,6 +75,8 @@ impl Model {
         };
         let var = |name| var(name).filter(|value| !value.trim().is_empty());
 
+        // A compatible server with an address of its own is another vendor's, and must not get OpenAI's key.
+        let is_elsewhere = protocol == Protocol::Completions && options.base_url.is_some();
         let base_url = options.base_url.or_else(|| var(url_variable));
         let Some(base_url) = base_url.as_deref().or(protocol.default_base_url()) else {
             return Err(ModelConfigError::MissingBaseUrl { id, variable: url_variable });
@@ -83,7 +85,7 @@ impl Model {
             return Err(ModelConfigError::InvalidBaseUrl { id, variable: url_variable });
         };
 
-        let key = options.api_key.or_else(|| var(key_variable));
+        let key = options.api_key.or_else(|| var(key_variable).filter(|_| !is_elsewhere));
         let mut headers = protocol.headers(key.as_deref().unwrap_or_default().trim());
         let custom = options.headers.into_iter().flatten();
         headers.extend(custom.map(|(name, value)| (name.to_ascii_lowercase(), value.trim().to_owned())));

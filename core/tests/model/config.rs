@@ -38,6 +38,12 @@ fn options_outrank_variables() {
 }
 
 #[test]
+fn openais_key_is_not_sent_to_a_compatible_server_with_its_own_address() {
+    let options = json!({ "id": "openai-compatible/m", "baseUrl": "http://own.test" });
+    assert_eq!(header(&new(options, &[("OPENAI_API_KEY", "from-env")]).unwrap(), "authorization"), None);
+}
+
+#[test]
 fn a_base_url_may_be_written_in_several_ways() {
     for (id, base_url, expected) in [
         ("anthropic/m", "https://a.test/", "https://a.test/v1/messages"),

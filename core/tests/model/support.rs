@@ -26,7 +26,7 @@ pub fn compatible() -> Model {
 }
 
 pub fn compatible_at(base_url: &str, id: &str) -> Model {
-    configured(json!({ "id": format!("openai-compatible/{id}"), "baseUrl": base_url }))
+    configured(json!({ "id": format!("openai-compatible/{id}"), "apiKey": KEY, "baseUrl": base_url }))
 }
 
 pub fn every_protocol() -> [Model; 3] {

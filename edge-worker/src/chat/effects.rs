@@ -77,7 +77,10 @@ impl Object {
         self.plan_wakes().and(outcome)
     }
 
-    fn release(&self, ticket: Ticket) -> Result<()> {
+    /// A client lists its chats as soon as a generation ends, so this is also the moment to copy.
+    fn release(self: &Rc<Self>, ticket: Ticket) -> Result<()> {
+        let object = self.clone();
+        spawn(async move { object.copy_all().await });
         if let Some(chat) = ChatRecord::read(&self.store)? {
             spawn(async move { ask_user(&chat.scope, &UserCall::ReturnTicket(ticket)).await });
         }

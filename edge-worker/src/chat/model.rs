@@ -16,7 +16,7 @@ const MAX_REFUSAL_BYTES: usize = 1 << 20;
 const CLOSE_GRACE_MS: u64 = 1_000;
 
 impl Object {
-    pub(super) fn call_model(self: &Rc<Self>, call: CallId, model: Model, prompt: &Prompt) -> Result<()> {
+    pub(super) fn call_model(self: &Rc<Self>, call: CallId, model: Rc<Model>, prompt: &Prompt) -> Result<()> {
         let controller = AbortController::new().or_unavailable()?;
         self.model_calls.borrow_mut().insert(call, controller.clone());
         let (object, request) = (self.clone(), model.request(prompt));

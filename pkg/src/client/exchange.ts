@@ -8,6 +8,8 @@ export interface Outgoing {
   signal?: AbortSignal;
   /** Without one, a response may take as long as it likes. */
   idleTimeoutMs?: number;
+  /** Reads the body as part of sending, so that a reply which is cut off counts as a network error. */
+  whole?: boolean;
 }
 
 /** One request, which the wasm client may send many times. This is its hold on `fetch`, timers and signals. */
@@ -55,7 +57,7 @@ export class Exchange {
   }
 
   async #fetch(lastEventId: string | undefined): Promise<Response> {
-    const { method, url, body, signal, idleTimeoutMs } = this.#request;
+    const { method, url, body, signal, idleTimeoutMs, whole } = this.#request;
     const { fetch = globalThis.fetch, headers: given, credentials } = this.#client;
     const connection = AbortSignal.any([this.#connection.signal, ...(signal ? [signal] : [])]);
     signal?.throwIfAborted();
@@ -64,7 +66,8 @@ export class Exchange {
       if (value !== undefined) headers.set(name, value);
     }
     const init = { method, headers, body, signal: idleTimeoutMs ? connection : signal };
-    return fetch(url, credentials ? { ...init, credentials } : init);
+    const response = await fetch(url, credentials ? { ...init, credentials } : init);
+    return whole && response.body ? new Response(await response.arrayBuffer(), response) : response;
   }
 
   /** Fails when the caller aborts or the time is up, even under a `fetch` that ignores its signal. */

@@ -22,13 +22,21 @@ export class Transport {
   readonly #retries: number;
 
   constructor(ready: () => Promise<void>, options: ClientOptions) {
+    if (options.fetch !== undefined && typeof options.fetch !== "function") {
+      throw new ConfigurationError("fetch must be a function.");
+    }
     this.#ready = ready;
     this.#options = options;
     this.#baseUrl = baseUrlOf(options);
     this.#retries = integer("retries", options.retries ?? 2, 0, 100);
   }
 
-  async response(method: Method, path: string, call: Call = {}): Promise<Response> {
+  /** A response whose body is the caller's to read. */
+  download(path: string, call: Call = {}): Promise<Response> {
+    return this.#send("GET", path, call, false);
+  }
+
+  async #send(method: Method, path: string, call: Call, whole: boolean): Promise<Response> {
     await this.#ready();
     const { body, signal, entries = "full" } = call;
     const isArchive = body instanceof Uint8Array;
@@ -36,6 +44,7 @@ export class Transport {
       method,
       url: this.#baseUrl + path + queryString(call.query),
       signal,
+      whole,
       body: isArchive ? (body as Uint8Array<ArrayBuffer>) : JSON.stringify(body, withBase64),
       headers: {
         "content-type": body && (isArchive ? "application/zip" : "application/json"),
@@ -47,11 +56,9 @@ export class Transport {
     return send(exchange, method === "GET" || method === "POST" ? this.#retries : 0);
   }
 
-  async json<T>(method: Method, path: string, call?: Call): Promise<T> {
-    const response = await this.response(method, path, call);
-    return response.json().catch((error) => {
-      throw error?.name === "SyntaxError" ? invalidResponse(response, "JSON") : error;
-    });
+  async json<T>(method: Method, path: string, call: Call = {}): Promise<T> {
+    const response = await this.#send(method, path, call, true);
+    return response.json().catch(() => Promise.reject(invalidResponse(response, "JSON")));
   }
 
   /** For the methods whose last argument is the query and the signal together. */
@@ -60,7 +67,7 @@ export class Transport {
   }
 
   async blobs(path: string, call: Call): Promise<Map<string, Uint8Array>> {
-    const response = await this.response("POST", path, call);
+    const response = await this.#send("POST", path, call, true);
     const blobs = decodeBlobs(new Uint8Array(await response.arrayBuffer()));
     if (!blobs) throw invalidResponse(response, "a list of blobs");
     return blobs;

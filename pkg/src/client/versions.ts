@@ -42,10 +42,10 @@ export function versions(api: Transport) {
 
     /** The project as a ZIP archive. */
     download: (chatId: string, versionId: string, options?: RequestOptions): Promise<Response> =>
-      api.response("GET", `${at(chatId, versionId)}/download`, options),
+      api.download(`${at(chatId, versionId)}/download`, options),
 
     /** The bytes of a binary entry. */
     artifact: (chatId: string, versionId: string, artifactId: string, options?: RequestOptions): Promise<Response> =>
-      api.response("GET", at(chatId, versionId) + path`/artifacts/${artifactId}`, options),
+      api.download(at(chatId, versionId) + path`/artifacts/${artifactId}`, options),
   });
 }

@@ -11,7 +11,7 @@ export type ModelId = `${"anthropic" | "openai" | "openai-compatible"}/${string}
 
 export interface ModelOptions {
   id: ModelId;
-  /** `ANTHROPIC_API_KEY` or `OPENAI_API_KEY` by default. */
+  /** `ANTHROPIC_API_KEY` or `OPENAI_API_KEY` by default, except for a compatible server with its own `baseUrl`. */
   apiKey?: string;
   /** `ANTHROPIC_BASE_URL` or `OPENAI_BASE_URL` by default. */
   baseUrl?: string;

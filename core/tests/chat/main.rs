@@ -1,0 +1,12 @@
+//! A chat's state machine, driven through its public surface by a scripted model, a virtual clock and a store in memory.
+#![cfg(feature = "server")]
+#![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod crashes;
+mod guards;
+mod script;
+mod steps;
+mod store;
+mod tools;
+mod versions;
+mod world;
