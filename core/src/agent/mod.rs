@@ -23,7 +23,7 @@ use crate::id::{GenerationId, MessageId};
 use crate::model::{Block, Call, Finish, Prompt, ToolResult, ToolSpec, Turn};
 use crate::protocol::Generation;
 use crate::settings::AgentLimits;
-use crate::source::{Edit, Workspace};
+use crate::source::{Edit, Tree, Workspace};
 use crate::store::{Kind, Order, Record, Span, Store, child_key};
 use crate::text;
 
@@ -84,7 +84,7 @@ impl Agent {
         prompt: MessageId,
         abandoned: u32,
     ) -> Result<Self> {
-        let base = generation.base_version_id.map_or(Ok(Rc::default()), |id| cx.tree(id.number()))?;
+        let base = generation.base_version_id.map_or(Ok(Tree::default()), |id| cx.tree(id.number()))?;
         let history = messages::before(cx.store, prompt, HISTORY_MESSAGES)?;
         let mut agent = Self {
             generation: generation.id,

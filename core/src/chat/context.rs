@@ -43,7 +43,7 @@ impl<'a> Context<'a> {
     }
 
     /// The files of the version with this number.
-    pub fn tree(&mut self, version: u32) -> Result<Rc<Tree>> {
+    pub fn tree(&mut self, version: u32) -> Result<Tree> {
         Ok(self.trees.load(self.store, version)?.tree)
     }
 }

@@ -54,7 +54,7 @@ pub(super) fn import(cx: &mut Context<'_>, id: ChatId, request: &Request, body: 
     let summary = summary.unwrap_or_else(|| format!("Imported {}.", counted(tree.len(), "file")));
     let mut chat = ChatRecord::new(cx, id, &request.scope, Some(title.clone()), metadata.unwrap_or_default());
     let label = Label { origin: Origin::Imported, parent: None, generation: None, title, summary };
-    let version = versions::commit(cx, &mut chat, label, Files::Whole(Rc::new(tree)))?;
+    let version = versions::commit(cx, &mut chat, label, Files::Whole(tree))?;
     chat.save(cx)?;
     Outcome::json(&ImportReply { chat: chat.chat, version, skipped })
 }
@@ -114,7 +114,7 @@ pub(super) fn fork(
     tree.patch(source.files.clone());
     let label =
         Label { origin: Origin::Forked, parent: Some(source.version.id), generation: None, title, summary };
-    let version = versions::commit(cx, &mut chat, label, Files::Whole(Rc::new(tree)))?;
+    let version = versions::commit(cx, &mut chat, label, Files::Whole(tree))?;
     chat.save(cx)?;
     let id = version.id;
     Outcome::with_entries(&ForkReply { chat: chat.chat, version, entries: Vec::new() }, id)

@@ -29,7 +29,7 @@ pub use request::{EntryDetail, Request, Supplies};
 use crate::access::Ticket;
 use crate::error::Result;
 use crate::generation::Run;
-pub use crate::generation::{Frames, catch_up};
+pub use crate::generation::{Frames, Pace, catch_up};
 use crate::id::GenerationId;
 use crate::model::{Model, ModelEvent, Prompt};
 use crate::settings::Settings;

@@ -13,7 +13,7 @@ use crate::source::{Checksum, File, FileKind, SourcePath, Tree};
 pub enum Reply {
     Json(Vec<u8>),
     Listing(Listing),
-    Archive(Version, Rc<Tree>),
+    Archive(Version, Tree),
     Artifact(ChatId, SourcePath, Rc<File>),
     Blobs(ChatId, Vec<(FileKind, Checksum)>),
     Events(GenerationId, Cursor),

@@ -85,7 +85,7 @@ fn render(cx: &mut Context<'_>, outcome: Outcome, detail: EntryDetail) -> Result
     let Some(version) = outcome.entries.filter(|_| detail != EntryDetail::None) else {
         return Ok(Reply::Json(outcome.json.into()));
     };
-    Listing::entries(&outcome.json, version.chat_key(), &*cx.tree(version.number())?, detail)
+    Listing::entries(&outcome.json, version.chat_key(), &cx.tree(version.number())?, detail)
         .map(Reply::Listing)
 }
 

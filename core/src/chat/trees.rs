@@ -1,7 +1,6 @@
 //! The files of each version, stored as what changed since another version.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +30,7 @@ pub(super) struct Trees(VecDeque<Loaded>);
 #[derive(Clone, Default)]
 pub(super) struct Loaded {
     version: u32,
-    pub tree: Rc<Tree>,
+    pub tree: Tree,
     /// How many records and entries lie between this tree and the last whole one.
     distance: usize,
 }
@@ -50,7 +49,7 @@ impl Trees {
         };
         for record in records.into_iter().rev() {
             loaded.distance += record.base.map_or(0, |_| 1 + record.files.0.len());
-            Rc::make_mut(&mut loaded.tree).patch(record.files);
+            loaded.tree.patch(record.files);
         }
         loaded.version = version;
         self.remember(loaded.clone());
@@ -62,7 +61,7 @@ impl Trees {
         &mut self,
         store: &dyn Store,
         version: u32,
-        tree: Rc<Tree>,
+        tree: Tree,
         base: Option<(u32, Delta)>,
         edits: Vec<Edit>,
     ) -> Result<()> {

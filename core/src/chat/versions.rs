@@ -1,7 +1,6 @@
 //! Reading versions, and making new ones.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use super::listing::artifact_id;
 use super::reply::Outcome;
@@ -31,7 +30,7 @@ pub(crate) struct Label {
 
 /// Where a new version's files come from.
 pub(crate) enum Files<'a> {
-    Whole(Rc<Tree>),
+    Whole(Tree),
     /// Staged over the version with this number.
     Staged(u32, &'a Workspace),
 }

@@ -2,6 +2,7 @@
 
 mod ending;
 mod events;
+mod pace;
 mod record;
 mod run;
 mod step;
@@ -10,5 +11,6 @@ mod trace;
 
 pub(crate) use events::event_page;
 pub use events::{Frames, catch_up};
+pub use pace::Pace;
 pub(crate) use record::GenerationRecord;
 pub(crate) use run::Run;

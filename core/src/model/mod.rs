@@ -96,6 +96,12 @@ pub enum ModelEvent {
     Failed(ModelError),
 }
 
+impl ModelEvent {
+    pub fn is_last(&self) -> bool {
+        matches!(self, Self::Finished(_) | Self::Failed(_))
+    }
+}
+
 /// A whole step of the model.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reply {

@@ -1,17 +1,18 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::rc::Rc;
 
+use rpds::{RedBlackTreeMap, RedBlackTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{File, MAX_FILE_BYTES, MAX_FILES, MAX_PROJECT_BYTES, SourcePath};
 
-/// The files of a project, by path.
+/// The files of a project, by path. A clone shares its structure, so a version costs only what it changes.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tree {
-    files: BTreeMap<SourcePath, Rc<File>>,
+    files: RedBlackTreeMap<SourcePath, Rc<File>>,
     /// The paths that folding changes, under their folded form.
-    folded: BTreeSet<(Rc<str>, Option<SourcePath>)>,
+    folded: RedBlackTreeSet<(Rc<str>, Option<SourcePath>)>,
     bytes: u64,
 }
 
@@ -54,7 +55,7 @@ impl Tree {
     }
 
     pub fn len(&self) -> usize {
-        self.files.len()
+        self.files.size()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,16 +79,16 @@ impl Tree {
         if folded != path.as_str() {
             let spelling = (Rc::from(folded), Some(path.clone()));
             match file {
-                Some(_) => self.folded.insert(spelling),
-                None => self.folded.remove(&spelling),
-            };
+                Some(_) => self.folded.insert_mut(spelling),
+                None => drop(self.folded.remove_mut(&spelling)),
+            }
         }
         self.bytes += file.as_ref().map_or(0, |file| file.size);
-        let replaced = match file {
-            Some(file) => self.files.insert(path, file),
-            None => self.files.remove(&path),
-        };
-        self.bytes -= replaced.map_or(0, |file| file.size);
+        self.bytes -= self.get(&path).map_or(0, |replaced| replaced.size);
+        match file {
+            Some(file) => self.files.insert_mut(path, file),
+            None => drop(self.files.remove_mut(&path)),
+        }
     }
 
     /// Checks that a file of this size can be put at `path`, in place of any that is there.

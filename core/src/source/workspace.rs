@@ -8,8 +8,8 @@ use super::{Checksum, Delta, File, FileKind, MediaType, SourcePath, Tree, TreeEr
 /// Edits staged over a tree. It deals in checksums; whoever writes a file keeps its bytes.
 #[derive(Debug, Clone)]
 pub struct Workspace {
-    base: Rc<Tree>,
-    tree: Rc<Tree>,
+    base: Tree,
+    tree: Tree,
     edits: Vec<Edit>,
     /// For each path whose latest edit is a write, where that write is in `edits`.
     writes: BTreeMap<SourcePath, usize>,
@@ -45,11 +45,11 @@ impl Edit {
 }
 
 impl Workspace {
-    pub fn new(base: Rc<Tree>) -> Self {
+    pub fn new(base: Tree) -> Self {
         Self { tree: base.clone(), base, edits: Vec::new(), writes: BTreeMap::new() }
     }
 
-    pub fn tree(&self) -> &Rc<Tree> {
+    pub fn tree(&self) -> &Tree {
         &self.tree
     }
 
@@ -67,7 +67,7 @@ impl Workspace {
 
     /// Applies an edit whole, or not at all.
     pub fn apply(&mut self, edit: Edit) -> Result<(), TreeError> {
-        let tree = Rc::make_mut(&mut self.tree);
+        let tree = &mut self.tree;
         match &edit {
             Edit::Write { path, checksum, size, media_type } => {
                 let old = tree.get(path).map(|_| unlocked(tree, path)).transpose()?;

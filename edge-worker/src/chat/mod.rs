@@ -13,8 +13,8 @@ mod store;
 mod subscribers;
 mod wake;
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use js_sys::Promise;
@@ -39,8 +39,9 @@ struct Object {
     chat: RefCell<Option<Chat>>,
     /// Held while the store is filled from Postgres or from another chat, and while it is erased.
     filling: Mutex<()>,
-    /// Tickets that have been asked for, and have no generation yet.
-    claimed: RefCell<BTreeSet<Ticket>>,
+    /// Held while a ticket is asked for. That ticket is `claimed`, though it has no generation yet.
+    admitting: Mutex<()>,
+    claimed: Cell<Option<Ticket>>,
     model_calls: RefCell<BTreeMap<CallId, AbortController>>,
     subscribers: subscribers::Subscribers,
     outbox: outbox::Outbox,
@@ -55,7 +56,8 @@ impl ChatObject {
             store: store::SqlStore::new(Sqlite::of(state)),
             chat: RefCell::default(),
             filling: Mutex::default(),
-            claimed: RefCell::default(),
+            admitting: Mutex::default(),
+            claimed: Cell::default(),
             model_calls: RefCell::default(),
             subscribers: subscribers::Subscribers::default(),
             outbox: outbox::Outbox::default(),
@@ -89,7 +91,7 @@ impl Object {
             ChatCall::Purge => http::json(200, &self.purge().await?),
             ChatCall::Holds(ticket) => {
                 let is_running = self.chat.borrow().as_ref().is_some_and(|chat| chat.holds(ticket));
-                http::json(200, &(is_running || self.claimed.borrow().contains(&ticket)))
+                http::json(200, &(is_running || self.claimed.get() == Some(ticket)))
             }
         }
     }

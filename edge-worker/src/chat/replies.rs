@@ -109,7 +109,7 @@ impl Object {
         http::respond(200, &headers, &body)
     }
 
-    async fn send_archive(self: &Rc<Self>, version: Version, tree: Rc<Tree>) -> Result<Response> {
+    async fn send_archive(self: &Rc<Self>, version: Version, tree: Tree) -> Result<Response> {
         let disposition = format!("attachment; filename=\"{}\"", archive_name(&version.title));
         let headers = [
             ("content-type", ZIP_MEDIA_TYPE),

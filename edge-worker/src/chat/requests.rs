@@ -57,10 +57,16 @@ impl Object {
         request: &Request,
         supplies: &mut Supplies<'_>,
     ) -> Result<Reply> {
+        let _one_at_a_time = self.admitting.lock().await;
+        // A repeat of this request may have been served meanwhile, and must not need a ticket of its own.
+        match self.try_serve(request, supplies)? {
+            Reply::NeedsTicket => {}
+            reply => return Ok(reply),
+        }
         let ticket = Ticket(u32::from_le_bytes(random()?));
-        self.claimed.borrow_mut().insert(ticket);
+        self.claimed.set(Some(ticket));
         let taken = ask_user(&request.scope, &UserCall::TakeTicket(ticket, name.key)).await;
-        self.claimed.borrow_mut().remove(&ticket);
+        self.claimed.set(None);
         // A ticket that goes unused is reclaimed when the user next runs short.
         supplies.ticket = taken.map(|()| Some(ticket))?;
         self.try_serve(request, supplies)

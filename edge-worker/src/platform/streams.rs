@@ -3,6 +3,7 @@
 use js_sys::{Promise, Uint8Array};
 use viby_core::error::Result;
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
 use web_sys::ReadableStream;
 
 use super::{OrUnavailable, field, object, settled, spawn};
@@ -50,12 +51,14 @@ pub struct Reader {
     reader: Option<ByobReader>,
     buffer: Uint8Array,
     at_least: u32,
+    /// A read that was started, and whose bytes nobody has taken yet.
+    pending: Option<JsFuture>,
 }
 
 impl Reader {
     /// Each read gives whatever has arrived.
     pub fn prompt(body: Option<ReadableStream>) -> Result<Self> {
-        Self::new(body, 1 << 17, 1)
+        Self::new(body, 1 << 14, 1)
     }
 
     /// Each read waits to fill its buffer, which suits a body of about `expected` bytes that is needed whole.
@@ -71,13 +74,20 @@ impl Reader {
             reader: reader.transpose().or_unavailable()?,
             buffer: Uint8Array::new_with_length(size),
             at_least,
+            pending: None,
         })
     }
 
-    /// Appends the next bytes. It returns `false` at the end of the body.
+    /// Appends the next bytes. It returns `false` at the end of the body, and loses nothing if it is dropped.
     pub async fn read(&mut self, into: &mut Vec<u8>) -> Result<bool> {
         let Some(reader) = &self.reader else { return Ok(false) };
-        let read = settled(reader.read_at_least(self.at_least, &self.buffer)).await?;
+        let pending = match self.pending.take() {
+            Some(pending) => pending,
+            None => reader.read_at_least(self.at_least, &self.buffer).or_unavailable()?.into(),
+        };
+        let read = self.pending.insert(pending).await;
+        self.pending = None;
+        let read = read.or_unavailable()?;
         let Some(filled) =
             field(&read, "value").dyn_into::<Uint8Array>().ok().filter(|bytes| bytes.length() > 0)
         else {
