@@ -15,21 +15,25 @@ interface LocalVars {
   LOCAL_SCRIPTED_MODEL?: string;
 }
 
-type Handler = Parameters<typeof viby.fetch>;
-
 const LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"];
 const TOKEN_SECONDS = 15 * 60;
 
 export default {
   scheduled: viby.scheduled,
-  fetch(request: Request, env: Handler[1] & LocalVars, context: Handler[2]): Promise<Response> {
+  async fetch(request: Request, env: LocalVars): Promise<Response> {
     const url = new URL(request.url);
     if (url.pathname === "/local/sign-in" && request.method === "POST") return signIn(request, url, env);
-    if (url.pathname === "/health")
-      return viby.fetch(new Request(new URL("/api/viby/health", url), request), env, context);
-    return viby.fetch(request, env, context);
+    const isHealth = url.pathname === "/health";
+    return uncompressed(await viby.fetch(isHealth ? new Request(new URL("/api/viby/health", url), request) : request));
   },
 };
+
+/** Wrangler gzips JSON as Cloudflare's edge would. On loopback that only takes time: more than making the reply does. */
+function uncompressed(response: Response): Response {
+  const copy = new Response(response.body, response);
+  copy.headers.set("Content-Encoding", "identity");
+  return copy;
+}
 
 async function signIn(request: Request, url: URL, env: LocalVars): Promise<Response> {
   // The origin keeps other sites out, and the host keeps out one whose DNS has been pointed here.
