@@ -5,6 +5,8 @@ use std::fmt::Display;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::protocol::MergeConflict;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +18,7 @@ pub struct Error {
     /// For the log alone.
     pub cause: Option<String>,
     pub retry_after_seconds: Option<u32>,
+    pub conflict: Option<Box<MergeConflict>>,
 }
 
 /// The stable name of a failure.
@@ -29,6 +32,7 @@ pub enum ErrorCode {
     MethodNotAllowed,
     InvalidGenerationState,
     IdempotencyKeyReused,
+    MergeConflict,
     BodyTooLarge,
     RateLimited,
     TooManyGenerations,
@@ -45,6 +49,9 @@ pub struct ErrorReply {
     /// A message for people. Its wording may change.
     pub error: String,
     pub code: ErrorCode,
+    /// With the code `merge_conflict`.
+    #[serde(flatten)]
+    pub conflict: Option<Box<MergeConflict>>,
 }
 
 impl ErrorCode {
@@ -55,7 +62,7 @@ impl ErrorCode {
             Self::OriginNotAllowed => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
-            Self::InvalidGenerationState | Self::IdempotencyKeyReused => 409,
+            Self::InvalidGenerationState | Self::IdempotencyKeyReused | Self::MergeConflict => 409,
             Self::BodyTooLarge => 413,
             Self::RateLimited | Self::TooManyGenerations => 429,
             Self::InternalError => 500,
@@ -69,7 +76,7 @@ impl ErrorCode {
 
 impl Error {
     pub fn new(code: ErrorCode, message: impl Display) -> Self {
-        Self { code, message: message.to_string(), cause: None, retry_after_seconds: None }
+        Self { code, message: message.to_string(), cause: None, retry_after_seconds: None, conflict: None }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -105,7 +112,7 @@ impl Error {
     }
 
     pub fn reply(&self) -> ErrorReply {
-        ErrorReply { error: self.message.clone(), code: self.code }
+        ErrorReply { error: self.message.clone(), code: self.code, conflict: self.conflict.clone() }
     }
 }
 

@@ -162,7 +162,17 @@ impl Settings {
         Capabilities {
             framework: self.framework.clone(),
             models: models.collect(),
-            features: vec!["chats", "versions", "generations", "imports", "idempotency", "minimal-replies"],
+            features: vec![
+                "chats",
+                "versions",
+                "generations",
+                "imports",
+                "idempotency",
+                "minimal-replies",
+                "commits",
+                "diffs",
+                "feed",
+            ],
             limits: ServerLimits {
                 files: source::MAX_FILES,
                 file_bytes: source::MAX_FILE_BYTES,

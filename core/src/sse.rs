@@ -23,8 +23,8 @@ pub struct Frame<'a> {
 #[error("one event is larger than {MAX_EVENT_BYTES} bytes")]
 pub struct EventTooLarge;
 
-/// Above the largest file, escaped twice.
-pub const MAX_EVENT_BYTES: usize = 64_000_000;
+/// Above the largest file, and well within what an isolate can hold.
+pub const MAX_EVENT_BYTES: usize = 32_000_000;
 
 /// Splits bytes into events, wherever the chunks were cut. It looks at each byte once.
 #[derive(Debug, Default)]

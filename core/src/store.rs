@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
-use crate::source::{Checksum, FileKind};
+use crate::source::{Checksum, File, FileKind, Texts};
 
 /// The collections of a chat. Stored data depends on these numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,9 +18,10 @@ pub enum Kind {
     ToolCall = 7,
     Events = 8,
     Receipt = 9,
-    /// File contents by checksum. All the kinds above hold JSON.
+    /// This and the next hold file contents by checksum. All other kinds hold JSON.
     Text = 10,
     Binary = 11,
+    Feed = 12,
 }
 
 /// The keys strictly between `above` and `below`.
@@ -55,7 +56,7 @@ pub trait Record: Serialize + DeserializeOwned {
 }
 
 impl Kind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Chat,
         Self::Message,
         Self::Version,
@@ -67,6 +68,7 @@ impl Kind {
         Self::Receipt,
         Self::Text,
         Self::Binary,
+        Self::Feed,
     ];
 
     pub fn from_number(number: u8) -> Option<Self> {
@@ -166,6 +168,17 @@ impl dyn Store + '_ {
                 Err(error) => vec![Err(error)],
             }
         })
+    }
+}
+
+impl Texts for &dyn Store {
+    fn text(&self, file: &File) -> Result<String> {
+        let bytes = self.texts([(file.checksum, file.size)]).next().transpose()?.unwrap_or_default();
+        String::from_utf8(bytes).map_err(Error::internal)
+    }
+
+    fn keep(&self, checksum: Checksum, text: &str) -> Result<()> {
+        self.add_blob(FileKind::Text, checksum, text.as_bytes())
     }
 }
 

@@ -1,4 +1,4 @@
-//! A client's side of a generation's event stream: what to deliver, and when to reconnect or stop.
+//! A client's side of an event stream: what to deliver, and when to reconnect or stop.
 
 use serde::Deserialize;
 
@@ -60,8 +60,8 @@ pub enum Next {
 struct Head<'a> {
     cursor: &'a str,
     r#type: &'a str,
-    #[serde(rename = "generationId")]
-    _generation_id: &'a str,
+    #[serde(rename = "generationId", alias = "chatId")]
+    _owner: &'a str,
 }
 
 impl Subscription {

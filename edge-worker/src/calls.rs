@@ -90,7 +90,7 @@ pub async fn success(response: Response) -> Result<Response> {
     if response.ok() {
         return Ok(response);
     }
-    let ErrorReply { error, code } = parse(&response).await?;
+    let ErrorReply { error, code, .. } = parse(&response).await?;
     let retry_after_seconds =
         header(&response.headers(), "retry-after").and_then(|seconds| seconds.parse().ok());
     Err(Error { retry_after_seconds, ..Error::new(code, error) })

@@ -33,7 +33,7 @@ DECLARE
   name text;
 BEGIN
   FOREACH name IN ARRAY
-    ARRAY['messages', 'versions', 'trees', 'generations', 'steps', 'tool_calls', 'event_batches', 'receipts']
+    ARRAY['messages', 'versions', 'trees', 'generations', 'steps', 'tool_calls', 'event_batches', 'feed_batches', 'receipts']
   LOOP
     EXECUTE format('CREATE TABLE viby.%I (
       chat_id uuid NOT NULL REFERENCES viby.chats ON DELETE CASCADE,

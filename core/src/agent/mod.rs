@@ -19,11 +19,11 @@ pub(crate) use tools::{Done, Tool};
 
 use crate::chat::{Context, messages};
 use crate::error::{Error, Result};
-use crate::id::{GenerationId, MessageId};
+use crate::id::{GenerationId, MessageId, VersionId};
 use crate::model::{Block, Call, Finish, Prompt, ToolResult, ToolSpec, Turn};
 use crate::protocol::Generation;
 use crate::settings::AgentLimits;
-use crate::source::{Edit, Tree, Workspace};
+use crate::source::{Edit, Workspace};
 use crate::store::{Kind, Order, Record, Span, Store, child_key};
 use crate::text;
 
@@ -37,6 +37,9 @@ pub(crate) struct Agent {
     system: String,
     tools: Rc<[ToolSpec]>,
     turns: Vec<Rc<Turn>>,
+    /// The version that `workspace` is staged over, which a merge moves on.
+    base: Option<VersionId>,
+    has_merged: bool,
     workspace: Workspace,
     /// The calls of the last step that have no result yet.
     pending: VecDeque<Rc<Call>>,
@@ -46,13 +49,17 @@ pub(crate) struct Agent {
     fumbles: Fumbles,
 }
 
-/// A turn of the conversation, and the edit that it made.
-#[derive(Debug, Serialize, Deserialize)]
+/// A turn of the conversation, what it did to the staged files, or both.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct JournalEntry {
     number: u32,
-    turn: Rc<Turn>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    edit: Option<Edit>,
+    turn: Option<Rc<Turn>>,
+    /// The staged files start again from this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<VersionId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    edits: Vec<Edit>,
 }
 
 impl Record for JournalEntry {
@@ -84,13 +91,15 @@ impl Agent {
         prompt: MessageId,
         abandoned: u32,
     ) -> Result<Self> {
-        let base = generation.base_version_id.map_or(Ok(Tree::default()), |id| cx.tree(id.number()))?;
+        let base = cx.tree_of(generation.base_version_id)?;
         let history = messages::before(cx.store, prompt, HISTORY_MESSAGES)?;
         let mut agent = Self {
             generation: generation.id,
             system: briefing::system(framework, generation.configuration.instructions.as_deref()),
             tools: Tool::specs(),
             turns: briefing::opening(history, &generation.prompt, &base),
+            base: generation.base_version_id,
+            has_merged: false,
             workspace: Workspace::new(base),
             pending: VecDeque::new(),
             call_ids: BTreeSet::new(),
@@ -100,8 +109,15 @@ impl Agent {
         for entry in
             cx.store.list::<JournalEntry>(&Span::children(generation.id.number(), abandoned, usize::MAX))?
         {
-            entry.edit.map_or(Ok(()), |edit| agent.workspace.apply(edit)).map_err(Error::internal)?;
-            agent.fold(entry.turn);
+            if entry.base.is_some() {
+                agent.workspace = Workspace::new(cx.tree_of(entry.base)?);
+            }
+            entry
+                .edits
+                .iter()
+                .try_for_each(|edit| agent.workspace.apply(edit.clone()))
+                .map_err(Error::internal)?;
+            agent.fold(entry);
         }
         Ok(agent)
     }
@@ -113,6 +129,14 @@ impl Agent {
 
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
+    }
+
+    pub fn base(&self) -> Option<VersionId> {
+        self.base
+    }
+
+    pub fn has_merged(&self) -> bool {
+        self.has_merged
     }
 
     pub fn pending_calls(&self) -> impl Iterator<Item = &Call> {
@@ -156,17 +180,35 @@ impl Agent {
             }
         }
         self.fumbles = Fumbles { earlier: self.fumbles(), latest: false };
-        self.journal(store, Turn::Assistant(blocks), None)?;
+        self.journal(store, Turn::Assistant(blocks).into())?;
         if finish == Finish::Length && self.is_done() {
-            self.fumbles.latest = true;
-            self.remind(store, CUT_OFF)?;
+            self.insist(store, CUT_OFF)?;
         }
         Ok(text)
     }
 
     /// Tells the model something on the product's behalf.
     pub fn remind(&mut self, store: &dyn Store, note: &str) -> Result<()> {
-        self.journal(store, Turn::User(note.into()), None)
+        self.journal(store, Turn::User(note.into()).into())
+    }
+
+    /// Tells the model that its step will not do, which it may hear only a few times in a row.
+    pub fn insist(&mut self, store: &dyn Store, note: &str) -> Result<()> {
+        self.fumbles.latest = true;
+        self.remind(store, note)
+    }
+
+    /// Replaces the staged files with their merge onto a newer version.
+    pub fn rebase(
+        &mut self,
+        store: &dyn Store,
+        onto: VersionId,
+        merged: Workspace,
+        note: Option<String>,
+    ) -> Result<()> {
+        let (turn, edits) = (note.map(|note| Rc::new(Turn::User(note))), merged.edits().to_vec());
+        self.workspace = merged;
+        self.journal(store, JournalEntry { turn, base: Some(onto), edits, ..JournalEntry::default() })
     }
 
     /// Runs the next call. Whatever is wrong with it becomes a result that the model can read.
@@ -191,20 +233,20 @@ impl Agent {
             Err(message) => (format!("Error: {message}"), None),
         };
         let result = ToolResult { call_id: call.id.clone(), output, is_error: outcome.is_err() };
-        self.journal(store, Turn::Result(result), edit)?;
+        self.journal(store, JournalEntry { edits: Vec::from_iter(edit), ..Turn::Result(result).into() })?;
         Ok(Ran { journal_entry: self.entries, arguments, outcome })
     }
 
-    fn journal(&mut self, store: &dyn Store, turn: Turn, edit: Option<Edit>) -> Result<()> {
-        let entry = JournalEntry { number: self.entries + 1, turn: Rc::new(turn), edit };
+    fn journal(&mut self, store: &dyn Store, entry: JournalEntry) -> Result<()> {
+        let entry = JournalEntry { number: self.entries + 1, ..entry };
         store.write(&child_key(self.generation.number(), entry.number), &entry)?;
-        self.fold(entry.turn);
+        self.fold(entry);
         Ok(())
     }
 
-    fn fold(&mut self, turn: Rc<Turn>) {
-        match &*turn {
-            Turn::Assistant(blocks) => {
+    fn fold(&mut self, entry: JournalEntry) {
+        match entry.turn.as_deref() {
+            Some(Turn::Assistant(blocks)) => {
                 for block in blocks {
                     if let Block::Call(call) = block {
                         self.call_ids.insert(call.id.clone());
@@ -212,10 +254,18 @@ impl Agent {
                     }
                 }
             }
-            Turn::Result(_) => drop(self.pending.pop_front()),
-            Turn::User(_) => {}
+            Some(Turn::Result(_)) => drop(self.pending.pop_front()),
+            Some(Turn::User(_)) | None => {}
         }
-        self.entries += 1;
-        self.turns.push(turn);
+        self.has_merged |= entry.base.is_some();
+        self.base = entry.base.or(self.base);
+        self.entries = entry.number;
+        self.turns.extend(entry.turn);
+    }
+}
+
+impl From<Turn> for JournalEntry {
+    fn from(turn: Turn) -> Self {
+        Self { turn: Some(Rc::new(turn)), ..Self::default() }
     }
 }

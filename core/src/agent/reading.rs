@@ -9,7 +9,7 @@ use serde_json::json;
 use super::tools::{Done, path};
 use crate::error::{Error, Result};
 use crate::protocol::PartContent;
-use crate::source::{Case, File, FileKind, PathError, Search, SourcePath, Tree, TreeError};
+use crate::source::{Case, File, FileKind, PathError, Search, SourcePath, Texts, Tree, TreeError};
 use crate::store::{Store, as_text};
 use crate::text;
 
@@ -64,8 +64,7 @@ impl List {
 impl Read {
     pub fn run(self, store: &dyn Store, tree: &Tree) -> Result<Done> {
         let path = path(&self.path)?;
-        let (file, bytes) = text_file(store, tree, &path)?;
-        let content = as_text(&bytes)?;
+        let (file, content) = text_file(store, tree, &path)?;
         let (first, total) = (self.start_line.unwrap_or(1).max(1), content.split_inclusive('\n').count());
         let wanted = self.end_line.unwrap_or(total).min(total).saturating_sub(first - 1);
         if wanted == 0 && total > 0 {
@@ -151,12 +150,12 @@ pub(super) fn text_file<'a>(
     store: &dyn Store,
     tree: &'a Tree,
     path: &SourcePath,
-) -> Result<(&'a File, Vec<u8>)> {
+) -> Result<(&'a File, String)> {
     let file = tree.get(path).ok_or_else(|| TreeError::Missing(path.clone()))?;
     if file.kind != FileKind::Text {
         return Err(Error::invalid(format_args!("{path} is a binary file.")));
     }
-    Ok((file, store.texts([(file.checksum, file.size)]).next().transpose()?.unwrap_or_default()))
+    Ok((file, store.text(file)?))
 }
 
 fn entry(path: &SourcePath, file: &File) -> serde_json::Value {

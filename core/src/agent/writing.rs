@@ -11,7 +11,7 @@ use crate::chat::versions::write;
 use crate::error::{Error, Result};
 use crate::protocol::{FileEdit, PartContent};
 use crate::source::{Edit, FileKind, MediaType, Occurrences, SourcePath, Workspace, replace};
-use crate::store::{Store, as_text};
+use crate::store::Store;
 
 /// Create a text file, or replace the whole of one. Give `path` before `content`.
 #[derive(Deserialize, JsonSchema)]
@@ -64,8 +64,7 @@ impl Write {
         let mut content = unfence(&path, &self.content).to_owned();
         if workspace.tree().get(&path).is_some_and(|file| file.kind == FileKind::Text) {
             let (_, old) = text_file(store, workspace.tree(), &path)?;
-            let old = as_text(&old)?;
-            refuse_elision(old, &content)?;
+            refuse_elision(&old, &content)?;
             // Models write LF whatever they read, which would change every line of a CRLF file.
             if old.contains("\r\n") && old.matches("\r\n").count() == old.matches('\n').count() {
                 content = content.replace("\r\n", "\n").replace('\n', "\r\n");
@@ -81,7 +80,7 @@ impl Replace {
         let (_, old) = text_file(store, workspace.tree(), &path)?;
         let occurrences =
             if self.replace_all == Some(true) { Occurrences::All } else { Occurrences::ExactlyOne };
-        let content = replace(as_text(&old)?, &self.old_text, &self.new_text, occurrences)?;
+        let content = replace(&old, &self.old_text, &self.new_text, occurrences)?;
         refuse_elision(&self.old_text, &self.new_text)?;
         stage_text(store, workspace, path, &content, None)
     }
@@ -114,7 +113,7 @@ fn stage_text(
 ) -> Result<Done> {
     let existed = workspace.tree().get(&path).is_some();
     let edit = Edit::write(path.clone(), content, media_type)?;
-    write(store, workspace, edit.clone(), content)?;
+    write(store, workspace, edit.clone(), content.as_bytes())?;
     Ok(match existed {
         true => done(edit, format!("Updated {path}."), FileEdit::Update { path }),
         false => done(edit, format!("Created {path}."), FileEdit::Create { path }),

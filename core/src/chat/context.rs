@@ -3,6 +3,7 @@ use std::rc::Rc;
 use super::Effect;
 use super::trees::Trees;
 use crate::error::Result;
+use crate::id::VersionId;
 use crate::settings::Settings;
 use crate::source::Tree;
 use crate::store::Store;
@@ -45,5 +46,10 @@ impl<'a> Context<'a> {
     /// The files of the version with this number.
     pub fn tree(&mut self, version: u32) -> Result<Tree> {
         Ok(self.trees.load(self.store, version)?.tree)
+    }
+
+    /// With no version, there are no files.
+    pub fn tree_of(&mut self, version: Option<VersionId>) -> Result<Tree> {
+        version.map_or(Ok(Tree::default()), |id| self.tree(id.number()))
     }
 }

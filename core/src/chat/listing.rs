@@ -83,7 +83,9 @@ impl Item {
             Self::Entry(_, _, file, EntryDetail::Full) if file.kind == FileKind::Text => {
                 Some((file.checksum, file.size))
             }
-            Self::Change(Edit::Write { checksum, size, .. }) => Some((*checksum, *size)),
+            Self::Change(Edit::Write { kind: FileKind::Text, checksum, size, .. }) => {
+                Some((*checksum, *size))
+            }
             _ => None,
         }
     }
@@ -103,6 +105,9 @@ impl Item {
             }
             Self::Change(edit) => {
                 let change = match edit.clone() {
+                    Edit::Write { kind: FileKind::Artifact, path, checksum, media_type, .. } => {
+                        Change::WriteArtifact { path, base64: None, checksum: Some(checksum), media_type }
+                    }
                     Edit::Write { path, media_type, .. } => {
                         Change::Write { path, content: content.unwrap_or_default().into(), media_type }
                     }

@@ -3,10 +3,14 @@
 //! The caller runs each method inside one storage transaction and performs the effects after it has committed.
 //! A [`Chat`] is only a cache of its store. After an error that is not a refusal, drop it and open another.
 
+mod commits;
 mod context;
+mod diffs;
+pub(crate) mod feed;
 mod imports;
 mod lifecycle;
 mod listing;
+pub(crate) mod log;
 pub(crate) mod messages;
 mod prompts;
 mod record;
@@ -22,14 +26,15 @@ use std::rc::Rc;
 pub(crate) use context::Context;
 pub use imports::Export;
 pub use listing::Listing;
+pub use log::{Frames, Topic, catch_up};
 pub use record::ChatRecord;
 pub use reply::Reply;
 pub use request::{EntryDetail, Request, Supplies};
 
 use crate::access::Ticket;
 use crate::error::Result;
+pub use crate::generation::Pace;
 use crate::generation::Run;
-pub use crate::generation::{Frames, Pace, catch_up};
 use crate::id::GenerationId;
 use crate::model::{Model, ModelEvent, Prompt};
 use crate::settings::Settings;
@@ -62,8 +67,8 @@ pub enum Input {
 
 #[derive(Debug)]
 pub enum Effect {
-    /// Send these to the generation's subscribers.
-    Publish(GenerationId, Frames),
+    /// Send these to the topic's subscribers.
+    Publish(Topic, Frames),
     /// Feed [`Input::Proceed`] back in, as a transaction of its own.
     Proceed(GenerationId),
     CallModel(CallId, Rc<Model>, Prompt),

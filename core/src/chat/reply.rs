@@ -2,9 +2,9 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Listing;
+use super::{Listing, Topic};
 use crate::error::Result;
-use crate::id::{ChatId, GenerationId, VersionId};
+use crate::id::{ChatId, VersionId};
 use crate::protocol::{Cursor, Version};
 use crate::source::{Checksum, File, FileKind, SourcePath, Tree};
 
@@ -16,7 +16,12 @@ pub enum Reply {
     Archive(Version, Tree),
     Artifact(ChatId, SourcePath, Rc<File>),
     Blobs(ChatId, Vec<(FileKind, Checksum)>),
-    Events(GenerationId, Cursor),
+    /// A stream that begins with `opening`.
+    Events {
+        topic: Topic,
+        after: Cursor,
+        opening: Vec<u8>,
+    },
     /// Nothing is done yet. Get one of the user's places for an active generation, and serve the request again.
     NeedsTicket,
     /// Nothing is done yet. Copy the version that is being forked, and serve the request again.

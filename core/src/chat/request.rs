@@ -77,7 +77,9 @@ impl Request {
     pub fn body_limit(&self) -> usize {
         match self.target.operation {
             _ if self.body_is_archive => MAX_ARCHIVE_BYTES,
-            Operation::ImportChat | Operation::ApplyChanges => MAX_SOURCE_BODY_BYTES,
+            Operation::ImportChat | Operation::ApplyChanges | Operation::CommitChanges => {
+                MAX_SOURCE_BODY_BYTES
+            }
             _ => MAX_BODY_BYTES,
         }
     }

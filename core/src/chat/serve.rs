@@ -5,11 +5,11 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::reply::Outcome;
 use super::{
-    ChatRecord, Context, EntryDetail, Listing, Reply, Request, Runs, Supplies, imports, lifecycle, messages,
-    prompts, versions,
+    ChatRecord, Context, EntryDetail, Listing, Reply, Request, Runs, Supplies, Topic, commits, diffs, feed,
+    imports, lifecycle, log, messages, prompts, versions,
 };
 use crate::error::{Error, ErrorCode, Result};
-use crate::generation::{self, GenerationRecord};
+use crate::generation::GenerationRecord;
 use crate::id::ChatId;
 use crate::protocol::{
     AttemptReason, ChatDetail, ChatQuery, ChatRef, Cursor, MessageReply, Operation, PageQuery, parse_body,
@@ -121,6 +121,7 @@ fn route(
     let (store, body, ticket) = (cx.store, supplies.body, supplies.ticket);
     let version = || versions::find(store, target.version);
     let generation = || GenerationRecord::find(store, target.generation);
+    let topic = || generation().map(|record| Topic::Generation(record.generation.id));
     let confirm = |named: ChatRef| {
         (ChatId::parse(&named.chat_id) == Some(chat.chat.id)).then_some(()).ok_or_else(|| request.not_found())
     };
@@ -131,6 +132,9 @@ fn route(
         Operation::DeleteChat => Done(lifecycle::delete(cx, chat, parse_body(body)?)?),
         Operation::RestoreChat => Done(lifecycle::restore(cx, chat)?),
         Operation::GetBlobs => Other(versions::blobs(store, &chat, parse_body(body)?)?),
+
+        Operation::CommitChanges => Done(commits::commit(cx, chat, parse_body(body)?)?),
+        Operation::StreamFeed => Other(feed::subscribe(cx, chat, resume_point(request)?)?),
 
         Operation::ListMessages => {
             let PageQuery { limit, after } = parse_query(query)?;
@@ -150,6 +154,7 @@ fn route(
         }
         Operation::GetVersion => Done(versions::detail(version()?)?),
         Operation::GetChanges => Other(versions::changes(store, &version()?)?),
+        Operation::GetDiff => Other(Reply::json(&diffs::diff(cx, &version()?, parse_query(query)?)?)?),
         Operation::GetArtifact => Other(versions::artifact(cx, &version()?, target.artifact)?),
         Operation::ApplyChanges => Done(versions::apply(cx, chat, version()?, parse_body(body)?)?),
         Operation::RestoreVersion => Done(versions::restore(cx, chat, version()?, parse_body(body)?)?),
@@ -170,10 +175,12 @@ fn route(
         }
 
         Operation::GetGeneration => Other(Reply::json(&generation()?.detail(store)?)?),
-        Operation::StreamEvents => Other(Reply::Events(generation()?.generation.id, resume_point(request)?)),
-        Operation::ListEvents => {
-            Other(Reply::Json(generation::event_page(store, &generation()?, parse_query(query)?)?))
-        }
+        Operation::StreamEvents => Other(Reply::Events {
+            topic: topic()?,
+            after: resume_point(request)?.unwrap_or_default(),
+            opening: Vec::new(),
+        }),
+        Operation::ListEvents => Other(Reply::Json(log::page(store, topic()?, parse_query(query)?)?)),
         Operation::CancelGeneration => Done(prompts::cancel(cx, runs, generation()?, parse_body(body)?)?),
         Operation::RetryGeneration => {
             ticketed(prompts::restart(cx, runs, chat, generation()?, AttemptReason::Retry, ticket)?)
@@ -211,7 +218,7 @@ fn detail(cx: &Context<'_>, chat: ChatRecord, query: ChatQuery) -> Result<Reply>
     })
 }
 
-fn resume_point(request: &Request) -> Result<Cursor> {
-    let cursor = request.last_event_id.as_deref().map_or(Ok(Cursor(0)), str::parse);
+fn resume_point(request: &Request) -> Result<Option<Cursor>> {
+    let cursor = request.last_event_id.as_deref().map(str::parse).transpose();
     cursor.map_err(|rule| Error::invalid(format_args!("Last-Event-ID {rule}.")))
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::listing::artifact_id;
 use super::reply::Outcome;
 use super::trees::TreeRecord;
-use super::{ChatRecord, Context, Listing, Reply};
+use super::{ChatRecord, Context, Listing, Reply, feed};
 use crate::error::{Error, Result};
 use crate::id::{ArtifactId, GenerationId, VersionId};
 use crate::protocol::{
-    ApplyInput, BlobsInput, Change, ChangeList, Origin, Page, PageCursor, PageSize, RestoreInput, Version,
-    VersionDetail, VersionPage,
+    ApplyInput, BlobsInput, Change, ChangeList, Changes, News, Origin, Page, PageCursor, PageSize,
+    RestoreInput, Version, VersionDetail, VersionPage,
 };
 use crate::source::{Delta, Edit, FileKind, Tree, TreeError, Workspace};
 use crate::store::{Kind, Order, Record, Span, Store, key};
@@ -66,6 +66,7 @@ pub(crate) fn commit(
     };
     cx.trees.save(cx.store, version.number, tree, base, edits)?;
     cx.store.write(&key(version.number), &version)?;
+    feed::announce(cx, chat, News::VersionCreated { version: version.clone() })?;
     Ok(version)
 }
 
@@ -74,7 +75,7 @@ pub(crate) fn find(store: &dyn Store, id: Option<VersionId>) -> Result<Version> 
     version.filter(|version| Some(version.id) == id).ok_or_else(|| Error::not_found("The version"))
 }
 
-pub(super) fn latest(store: &dyn Store, chat: &ChatRecord) -> Result<Option<Version>> {
+pub(crate) fn latest(store: &dyn Store, chat: &ChatRecord) -> Result<Option<Version>> {
     store.read(&key(chat.versions))
 }
 
@@ -124,19 +125,7 @@ pub(super) fn apply(
     input: ApplyInput,
 ) -> Result<Outcome> {
     let count = input.changes.0.len();
-    if count == 0 {
-        return Err(Error::invalid("changes must hold at least one change."));
-    }
-    let mut workspace = Workspace::new(cx.tree(base.number)?);
-    for change in input.changes.0 {
-        match change {
-            Change::Write { path, content, media_type } => {
-                write(cx.store, &mut workspace, Edit::write(path, &content, media_type)?, &content)?
-            }
-            Change::Delete { path } => workspace.apply(Edit::Delete { path })?,
-            Change::Move { from, to } => workspace.apply(Edit::Move { from, to })?,
-        }
-    }
+    let workspace = stage(cx, Some(&base), input.changes)?;
     let summary = input.summary.text().unwrap_or_else(|| format!("Applied {}.", counted(count, "change")));
     derive(cx, chat, base, Origin::Edited, input.title.text(), summary, &workspace)
 }
@@ -173,11 +162,33 @@ fn derive(
     detail(version)
 }
 
-/// Stages an edit and, if it is a write, stores the `content` that it was made from.
-pub(crate) fn write(store: &dyn Store, workspace: &mut Workspace, edit: Edit, content: &str) -> Result<()> {
+pub(super) fn stage(cx: &mut Context<'_>, base: Option<&Version>, changes: Changes) -> Result<Workspace> {
+    if changes.0.is_empty() {
+        return Err(Error::invalid("changes must hold at least one change."));
+    }
+    let mut workspace = Workspace::new(cx.tree_of(base.map(|base| base.id))?);
+    for change in changes.0 {
+        let (edit, bytes) = match change {
+            Change::Write { path, content, media_type } => {
+                (Edit::write(path, &content, media_type)?, content.into_bytes())
+            }
+            Change::WriteArtifact { path, base64, media_type, .. } => {
+                let bytes = base64.map(|base64| base64.0).unwrap_or_default();
+                (Edit::write_bytes(path, FileKind::Artifact, &bytes, media_type), bytes)
+            }
+            Change::Delete { path } => (Edit::Delete { path }, Vec::new()),
+            Change::Move { from, to } => (Edit::Move { from, to }, Vec::new()),
+        };
+        write(cx.store, &mut workspace, edit, &bytes)?;
+    }
+    Ok(workspace)
+}
+
+/// Stages an edit and, if it is a write, stores the `bytes` that it was made from.
+pub(crate) fn write(store: &dyn Store, workspace: &mut Workspace, edit: Edit, bytes: &[u8]) -> Result<()> {
     workspace.apply(edit.clone())?;
     match edit {
-        Edit::Write { checksum, .. } => store.add_blob(FileKind::Text, checksum, content.as_bytes()),
+        Edit::Write { kind, checksum, .. } => store.add_blob(kind, checksum, bytes),
         _ => Ok(()),
     }
 }

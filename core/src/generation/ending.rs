@@ -3,10 +3,10 @@
 use super::run::{Phase, Run};
 use crate::chat::messages::{self, LoosePart};
 use crate::chat::versions::{self, Files, Label, counted};
-use crate::chat::{ChatRecord, Context, Effect};
+use crate::chat::{ChatRecord, Context, Effect, feed};
 use crate::error::Result;
 use crate::id::{PartId, VersionId};
-use crate::protocol::{EventKind, Origin, PartContent, PartErrorCode, Progress, Role, Status};
+use crate::protocol::{EventKind, News, Origin, PartContent, PartErrorCode, Progress, Role, Status};
 use crate::text;
 
 const MAX_ERROR_LENGTH: usize = 10_000;
@@ -21,7 +21,12 @@ pub(super) enum Ending {
 
 impl Run {
     /// Commits the staged files, if they differ from the base, and answers the prompt with the model's last words.
-    pub(super) fn succeed(&mut self, cx: &mut Context<'_>, last_words: String) -> Result<()> {
+    pub(super) fn succeed(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut chat: ChatRecord,
+        last_words: String,
+    ) -> Result<()> {
         let changed = self.agent.workspace().delta().0.len();
         if changed > 0 && self.agent.workspace().tree().is_empty() {
             self.agent.remind(cx.store, "The project is empty now. It needs at least one file.")?;
@@ -42,7 +47,6 @@ impl Run {
             ),
         );
 
-        let mut chat = ChatRecord::require(cx.store)?;
         if changed > 0 {
             self.record.version = Some(self.commit(cx, &mut chat, &summary)?);
         }
@@ -94,13 +98,15 @@ impl Run {
         self.record.final_cursor = Some(self.log.cursor());
         self.record.save(cx.store)?;
         cx.effects.push(Effect::Release(self.record.ticket));
-        chat.active.retain(|id| *id != self.generation().id);
-        chat.save(cx)
+        let generation_id = self.generation().id;
+        chat.active.retain(|id| *id != generation_id);
+        chat.save(cx)?;
+        feed::announce(cx, &chat, News::GenerationEnded { generation_id, status })
     }
 
     fn commit(&self, cx: &mut Context<'_>, chat: &mut ChatRecord, summary: &str) -> Result<VersionId> {
         let (generation, workspace) = (self.generation(), self.agent.workspace());
-        let (title, files) = match generation.base_version_id {
+        let (title, files) = match self.agent.base() {
             Some(base) => {
                 (versions::find(cx.store, Some(base))?.title, Files::Staged(base.number(), workspace))
             }
@@ -109,10 +115,11 @@ impl Run {
         };
         if !std::mem::replace(&mut chat.titled, true) {
             chat.chat.title.clone_from(&title);
+            feed::announce(cx, chat, News::ChatUpdated { chat: chat.chat.clone() })?;
         }
         let label = Label {
             origin: Origin::Generated,
-            parent: generation.base_version_id,
+            parent: self.agent.base(),
             generation: Some(generation.id),
             title,
             summary: text::cut(summary, MAX_SUMMARY_LENGTH).into(),

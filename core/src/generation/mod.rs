@@ -3,14 +3,13 @@
 mod ending;
 mod events;
 mod pace;
+mod rebase;
 mod record;
 mod run;
 mod step;
 mod tool_calls;
 mod trace;
 
-pub(crate) use events::event_page;
-pub use events::{Frames, catch_up};
 pub use pace::Pace;
 pub(crate) use record::GenerationRecord;
 pub(crate) use run::Run;

@@ -20,10 +20,12 @@ pub(crate) struct GenerationRecord {
     pub(super) reply_message: Option<MessageId>,
     pub(super) version: Option<VersionId>,
     pub(super) ticket: Ticket,
+    /// Whether it began on the latest version, and so must end on it. One that began on an older version branches.
+    pub(super) follows_latest: bool,
     /// How many entries of the journal a retry has set aside.
     pub(super) abandoned_steps: u32,
     /// The cursor of the terminal event, while no attempt is active.
-    pub(super) final_cursor: Option<Cursor>,
+    pub final_cursor: Option<Cursor>,
     pub(super) spent: Spent,
 }
 

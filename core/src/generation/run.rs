@@ -10,13 +10,13 @@ use super::step::{CallParts, Step};
 use crate::access::Ticket;
 use crate::agent::Agent;
 use crate::chat::messages::{self, LoosePart};
-use crate::chat::{CallId, ChatRecord, Context, Effect};
+use crate::chat::{CallId, ChatRecord, Context, Effect, feed};
 use crate::error::Result;
 use crate::id::{AttemptId, GenerationId, PartId, VersionId};
 use crate::model::{Finish, ModelError, ModelEvent, Reply};
 use crate::protocol::{
-    AttemptReason, Configuration, EventKind, GenerateInput, Generation, PartContent, PartErrorCode, Role,
-    Status,
+    AttemptReason, Configuration, EventKind, GenerateInput, Generation, News, PartContent, PartErrorCode,
+    Role, Status,
 };
 use crate::time::Timestamp;
 
@@ -97,6 +97,7 @@ impl Run {
             reply_message: None,
             version: None,
             ticket,
+            follows_latest: base_version_id.map_or(0, VersionId::number) == chat.versions,
             abandoned_steps: 0,
             final_cursor: None,
             spent: Spent::default(),
@@ -120,6 +121,7 @@ impl Run {
         }
         chat.active.push(record.generation.id);
         chat.save(cx)?;
+        feed::announce(cx, chat, News::GenerationStarted { generation_id: record.generation.id })?;
 
         let mut run = Self::load(cx, chat, record)?;
         let Generation { prompt, attempt_count, .. } = &run.record.generation;
@@ -280,7 +282,9 @@ impl Run {
         } else if spent.tokens >= limits.max_tokens.0 {
             Some(limit_reached("token", "maxTokens", limits.max_tokens.0))
         } else if self.agent.fumbles() >= MAX_FUMBLES {
-            Some(format!("The model's output was cut off or malformed {MAX_FUMBLES} times in a row."))
+            Some(format!(
+                "The model's output was cut off, malformed or left in conflict {MAX_FUMBLES} times in a row."
+            ))
         } else {
             None
         }
@@ -310,7 +314,19 @@ impl Run {
         let text = self.agent.hear(cx.store, reply.blocks, reply.finish)?;
         self.call_parts = step.finish(cx, &mut self.log, &text, self.agent.pending_calls());
         if self.agent.is_done() {
-            return self.succeed(cx, text);
+            let chat = ChatRecord::require(cx.store)?;
+            match self.catch_up(cx, &chat) {
+                Ok(true) => return self.succeed(cx, chat, text),
+                Ok(false) => {}
+                // The two sets of changes can pass a project's limits together.
+                Err(refusal) if refusal.is_refusal() => {
+                    self.agent.remind(
+                        cx.store,
+                        &format!("Your changes cannot be merged with newer ones: {refusal}"),
+                    )?;
+                }
+                Err(error) => return Err(error),
+            }
         }
         cx.effects.push(Effect::Proceed(self.generation().id));
         self.record.save(cx.store)

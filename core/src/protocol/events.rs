@@ -16,9 +16,12 @@ pub const SUPERSEDED: &str = "superseded";
 /// The SSE comment that closes a stream whose terminal event the client already has.
 pub const END: &str = "end";
 
-/// Whether an event of this type is the last of its attempt.
+/// Whether an event of this type ends its stream.
 pub fn is_terminal(event_type: &str) -> bool {
-    matches!(event_type, "generation.succeeded" | "generation.failed" | "generation.cancelled")
+    matches!(
+        event_type,
+        "generation.succeeded" | "generation.failed" | "generation.cancelled" | "chat.deleted"
+    )
 }
 
 /// A position in a generation's events, as a decimal string. `"0"` is before the first.

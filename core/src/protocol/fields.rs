@@ -164,6 +164,12 @@ impl<'de> Deserialize<'de> for Base64 {
     }
 }
 
+impl serde::Serialize for Base64 {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(&self.0))
+    }
+}
+
 inline_schema!([] Base64, |_| json_schema!({ "type": "string", "contentEncoding": "base64" }));
 
 /// A field of the contract that this server cannot honour yet. Ignoring it would give a wrong result.

@@ -2,7 +2,9 @@
 
 mod blobs;
 mod chats;
+mod commits;
 mod events;
+mod feed;
 mod fields;
 mod generations;
 mod messages;
@@ -15,7 +17,9 @@ mod versions;
 
 pub use blobs::*;
 pub use chats::*;
+pub use commits::*;
 pub use events::*;
+pub use feed::*;
 pub use fields::*;
 pub use generations::*;
 pub use messages::*;

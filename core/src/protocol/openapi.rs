@@ -39,6 +39,7 @@ pub fn openapi(base_path: &str) -> Value {
 fn operation(route: &Route, requests: &mut SchemaGenerator, replies: &mut SchemaGenerator) -> Value {
     let success = match route.returns {
         Returns::Json(shape) => json!({ "application/json": { "schema": shape(replies) } }),
+        Returns::Events(shape) => json!({ "text/event-stream": { "x-event-data": shape(replies) } }),
         Returns::Bytes(media_type) => json!({ media_type: {} }),
     };
     let failure = json!({ "application/json": { "schema": replies.subschema_for::<ErrorReply>() } });
@@ -86,11 +87,12 @@ fn parameters(route: &Route, requests: &mut SchemaGenerator) -> Vec<Value> {
         header("Idempotency-Key", "A repeat of this request with the same key gets the first result.");
     }
     match route.operation {
-        Operation::StreamEvents => {
+        Operation::StreamEvents | Operation::StreamFeed => {
             header("Last-Event-ID", "The cursor of the last event that the client has.")
         }
         Operation::GetVersion
         | Operation::ApplyChanges
+        | Operation::CommitChanges
         | Operation::RestoreVersion
         | Operation::ForkVersion => {
             header(

@@ -30,11 +30,17 @@ pub type Shape = fn(&mut SchemaGenerator) -> Schema;
 
 pub enum Returns {
     Json(Shape),
+    /// Server-sent events, each with this as its data.
+    Events(Shape),
     Bytes(&'static str),
 }
 
 const fn json<T: JsonSchema>() -> Returns {
     Returns::Json(SchemaGenerator::subschema_for::<T>)
+}
+
+const fn events<T: JsonSchema>() -> Returns {
+    Returns::Events(SchemaGenerator::subschema_for::<T>)
 }
 
 macro_rules! routes {
@@ -95,6 +101,11 @@ routes! {
     /// Get file contents by checksum. Each is framed by its 32-byte checksum and 4-byte big-endian length.
     GetBlobs: POST "/chats/{chatId}/blobs", BlobsInput => 200 Returns::Bytes(BLOBS_MEDIA_TYPE);
 
+    /// Merge changes that were made on any version onto the latest. If they clash, 409 carries both sides.
+    CommitChanges: POST "/chats/{chatId}/commits", CommitInput => 201 json::<VersionDetail>();
+    /// Follow a chat's versions and generations, from now or after `Last-Event-ID`.
+    StreamFeed: GET "/chats/{chatId}/feed" => 200 events::<FeedEvent>();
+
     /// List messages.
     ListMessages: GET "/chats/{chatId}/messages" ?PageQuery => 200 json::<MessagePage>();
     /// Send a prompt about the latest version.
@@ -108,6 +119,8 @@ routes! {
     GetVersion: GET "/chats/{chatId}/versions/{versionId}" => 200 json::<VersionDetail>();
     /// Get the changes that made a version.
     GetChanges: GET "/chats/{chatId}/versions/{versionId}/changes" => 200 json::<ChangeList>();
+    /// Compare a version with its parent, or with another version of the chat.
+    GetDiff: GET "/chats/{chatId}/versions/{versionId}/diff" ?DiffQuery => 200 json::<VersionDiff>();
     /// Make a new version by changing this one.
     ApplyChanges: POST "/chats/{chatId}/versions/{versionId}/changes", ApplyInput => 201 json::<VersionDetail>();
     /// Make a new version with the files of this one.
@@ -128,7 +141,7 @@ routes! {
     /// Get a generation, with its attempts, tool calls and version.
     GetGeneration: GET "/generations/{generationId}" => 200 json::<GenerationDetail>();
     /// Stream a generation's events, from the start or after `Last-Event-ID`.
-    StreamEvents: GET "/generations/{generationId}/events" => 200 Returns::Bytes("text/event-stream");
+    StreamEvents: GET "/generations/{generationId}/events" => 200 events::<Event>();
     /// Get a page of a generation's events.
     ListEvents: GET "/generations/{generationId}/events/page" ?EventQuery => 200 json::<EventPage>();
     /// Stop a generation and its model call. Its staged files are kept for a resume.

@@ -76,6 +76,20 @@ pub enum Change {
         #[schemars(with = "MediaType")]
         media_type: Option<MediaType>,
     },
+    /// Writes a binary file. A request gives `base64`, and a reply gives `checksum`.
+    #[serde(rename = "write-artifact")]
+    WriteArtifact {
+        path: SourcePath,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Base64")]
+        base64: Option<Base64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Checksum")]
+        checksum: Option<Checksum>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "MediaType")]
+        media_type: Option<MediaType>,
+    },
     Delete {
         path: SourcePath,
     },
@@ -92,7 +106,7 @@ macro_rules! deserialize_by_type {
         impl<'de> Deserialize<'de> for $enum {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 #[derive(Deserialize)]
-                #[serde(rename_all = "camelCase")]
+                #[serde(rename_all = "kebab-case")]
                 enum Tag { $($tag),+ }
 
                 #[derive(Deserialize)]
@@ -107,8 +121,14 @@ macro_rules! deserialize_by_type {
     };
 }
 
-deserialize_by_type!(Change { path: SourcePath, content: String, media_type: MediaType, from: SourcePath, to: SourcePath } match {
+deserialize_by_type!(Change { path: SourcePath, content: String, base64: Base64, media_type: MediaType, from: SourcePath, to: SourcePath } match {
     Write => Self::Write { path: required(path, "path")?, content: required(content, "content")?, media_type: media_type.0 },
+    WriteArtifact => Self::WriteArtifact {
+        path: required(path, "path")?,
+        base64: Some(required(base64, "base64")?),
+        checksum: None,
+        media_type: media_type.0,
+    },
     Delete => Self::Delete { path: required(path, "path")? },
     Move => Self::Move { from: required(from, "from")?, to: required(to, "to")? },
 });
@@ -212,10 +232,12 @@ pub struct ImportReply {
     pub skipped: Vec<Skipped>,
 }
 
+/// Applied in order, all or none.
+pub type Changes = List<Change, { MAX_FILES * 2 }>;
+
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct ApplyInput {
-    /// Applied in order, all or none.
-    pub changes: List<Change, { MAX_FILES * 2 }>,
+    pub changes: Changes,
     #[serde(default)]
     pub title: Optional<Text<120>>,
     #[serde(default)]

@@ -2,8 +2,10 @@
 
 mod archive;
 mod checksum;
+mod diff;
 mod file;
 mod import;
+mod merge;
 mod path;
 mod replace;
 mod search;
@@ -12,8 +14,10 @@ mod workspace;
 
 pub use archive::{ArchiveWriter, archive_name};
 pub use checksum::Checksum;
+pub use diff::{Patch, Placed, Texts, TreeDiff};
 pub use file::{File, FileKind, MediaType};
 pub use import::{Import, ImportError, SkipReason, Skipped, Upload};
+pub use merge::{Conflict, ConflictKind, Merge, Resolution, Side, TextMerge, has_markers, merge};
 pub use path::{PathError, SourcePath};
 pub use replace::{Occurrences, ReplaceError, replace};
 pub use search::{Case, Hit, Search};

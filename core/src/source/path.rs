@@ -80,6 +80,11 @@ impl SourcePath {
         self.0.strip_prefix(prefix.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// Not a path, but the key that sorts just before everything inside this one.
+    pub(super) fn as_folder(&self) -> Self {
+        Self(format!("{self}/").into())
+    }
+
     /// This path as seen from inside its outermost folder.
     pub(super) fn without_top_folder(&self) -> Option<Self> {
         self.0.split_once('/').map(|(_, rest)| Self(rest.into()))

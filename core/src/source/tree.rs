@@ -94,18 +94,26 @@ impl Tree {
     /// Checks that a file of this size can be put at `path`, in place of any that is there.
     pub(super) fn check_room(&self, path: &SourcePath, size: u64) -> Result<(), TreeError> {
         let replaced = self.get(path);
-        if replaced.is_none() {
-            if let Some(folder) = path.folders().find(|folder| self.files.contains_key(*folder)) {
-                return Err(TreeError::FileAndFolder(folder.into()));
-            }
-            let inside = format!("{path}/");
-            let mut after = self.files.range::<str, _>((Bound::Included(inside.as_str()), Bound::Unbounded));
-            if after.next().is_some_and(|(next, _)| next.is_within(path)) {
-                return Err(TreeError::FileAndFolder(path.to_string()));
-            }
+        if let Some(nested) = self.nested(path).next().filter(|_| replaced.is_none()) {
+            return Err(TreeError::FileAndFolder(nested.min(path).to_string()));
         }
         let others = self.bytes - replaced.map_or(0, |file| file.size);
         check_limits(path, size, self.len() + usize::from(replaced.is_none()), others)
+    }
+
+    /// The files that would have to go for a new one to be put at `path`.
+    pub(super) fn obstacles(&self, path: &SourcePath) -> Vec<SourcePath> {
+        let taken = self.files.get_key_value(path).map(|(taken, _)| taken).or_else(|| self.lookalike(path));
+        taken.into_iter().chain(self.nested(path)).cloned().collect()
+    }
+
+    /// The files that are a folder of `path`, or that have it as a folder.
+    fn nested<'a>(&'a self, path: &'a SourcePath) -> impl Iterator<Item = &'a SourcePath> {
+        let above = path.folders().filter_map(|folder| self.files.get_key_value(folder));
+        let from_folder = (Bound::Excluded(path.as_folder()), Bound::Unbounded);
+        above
+            .chain(self.files.range(from_folder).take_while(|(next, _)| next.is_within(path)))
+            .map(|(found, _)| found)
     }
 
     /// A path of this tree that differs from `path` only in case or Unicode form.

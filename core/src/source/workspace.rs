@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checksum, Delta, File, FileKind, MediaType, SourcePath, Tree, TreeError};
+use super::{Checksum, Delta, File, FileKind, MediaType, Placed, SourcePath, Tree, TreeError};
 
 /// Edits staged over a tree. It deals in checksums; whoever writes a file keeps its bytes.
 #[derive(Debug, Clone)]
@@ -18,24 +18,56 @@ pub struct Workspace {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Edit {
-    Write { path: SourcePath, checksum: Checksum, size: u64, media_type: Option<MediaType> },
-    Delete { path: SourcePath },
-    Move { from: SourcePath, to: SourcePath },
+    Write {
+        path: SourcePath,
+        kind: FileKind,
+        checksum: Checksum,
+        size: u64,
+        media_type: Option<MediaType>,
+        /// A file that can be run stays so, whatever this says.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        executable: bool,
+    },
+    Delete {
+        path: SourcePath,
+    },
+    Move {
+        from: SourcePath,
+        to: SourcePath,
+    },
 }
 
 impl Edit {
     pub fn write(path: SourcePath, content: &str, media_type: Option<MediaType>) -> Result<Self, TreeError> {
-        if memchr::memchr(0, content.as_bytes()).is_some() {
-            return Err(TreeError::Nul(path));
-        }
-        Ok(Self::Write {
-            path,
-            checksum: Checksum::of(content.as_bytes()),
-            size: content.len() as u64,
-            media_type,
-        })
+        Self::check_text(&path, content)?;
+        Ok(Self::write_bytes(path, FileKind::Text, content.as_bytes(), media_type))
     }
 
+    pub fn write_bytes(
+        path: SourcePath,
+        kind: FileKind,
+        bytes: &[u8],
+        media_type: Option<MediaType>,
+    ) -> Self {
+        Self::Write {
+            path,
+            kind,
+            checksum: Checksum::of(bytes),
+            size: bytes.len() as u64,
+            media_type,
+            executable: false,
+        }
+    }
+
+    /// The write that gives exactly this file.
+    pub(super) fn put(Placed { path, file }: Placed) -> Self {
+        let File { kind, checksum, size, executable, .. } = *file;
+        Self::Write { path, kind, checksum, size, media_type: Some(file.media_type.clone()), executable }
+    }
+
+    pub(super) fn check_text(path: &SourcePath, content: &str) -> Result<(), TreeError> {
+        memchr::memchr(0, content.as_bytes()).map_or(Ok(()), |_| Err(TreeError::Nul(path.clone())))
+    }
     fn paths(&self) -> [&SourcePath; 2] {
         match self {
             Self::Write { path, .. } | Self::Delete { path } => [path, path],
@@ -47,6 +79,10 @@ impl Edit {
 impl Workspace {
     pub fn new(base: Tree) -> Self {
         Self { tree: base.clone(), base, edits: Vec::new(), writes: BTreeMap::new() }
+    }
+
+    pub fn base(&self) -> &Tree {
+        &self.base
     }
 
     pub fn tree(&self) -> &Tree {
@@ -69,16 +105,16 @@ impl Workspace {
     pub fn apply(&mut self, edit: Edit) -> Result<(), TreeError> {
         let tree = &mut self.tree;
         match &edit {
-            Edit::Write { path, checksum, size, media_type } => {
+            Edit::Write { path, kind, checksum, size, media_type, executable } => {
                 let old = tree.get(path).map(|_| unlocked(tree, path)).transpose()?;
                 let media_type = media_type.as_ref().or(old.as_ref().map(|old| &old.media_type));
                 let file = File {
-                    kind: FileKind::Text,
+                    kind: *kind,
                     media_type: media_type.cloned().unwrap_or_else(|| MediaType::of(path)),
                     size: *size,
                     checksum: *checksum,
                     locked: false,
-                    executable: old.is_some_and(|old| old.executable),
+                    executable: *executable || old.is_some_and(|old| old.executable),
                 };
                 put(tree, path, Rc::new(file))?;
             }

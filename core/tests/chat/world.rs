@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 use viby_core::access::{Scope, Ticket};
-use viby_core::chat::{CallId, Chat, Effect, Frames, Input, Reply, Request, Supplies, catch_up};
+use viby_core::chat::{CallId, Chat, Effect, Frames, Input, Reply, Request, Supplies, Topic, catch_up};
 use viby_core::error::{Error, Result};
 use viby_core::id::{ChatId, GenerationId};
 use viby_core::model::{Block, Finish, ModelEvent, Prompt};
@@ -174,9 +174,19 @@ impl World {
         self.reconnect();
     }
 
-    /// The text files of the latest version.
+    /// The id of the latest version, or null.
+    pub fn latest(&mut self) -> Value {
+        self.get(&format!("{CHAT}/versions?limit=1"))["versions"][0]["id"].clone()
+    }
+
+    pub fn edit_by_hand(&mut self, changes: &[Value]) {
+        let body = json!({ "baseVersionId": self.latest(), "changes": changes });
+        self.post(&format!("{CHAT}/commits"), body);
+    }
+
+    /// The files of the latest version.
     pub fn files(&mut self) -> BTreeMap<String, String> {
-        let id = self.get(&format!("{CHAT}/versions?limit=1"))["versions"][0]["id"].clone();
+        let id = self.latest();
         id.as_str().map(|id| files_of(&self.get(&format!("{CHAT}/versions/{id}")))).unwrap_or_default()
     }
 
@@ -223,7 +233,9 @@ impl World {
     fn perform(&mut self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
-                Effect::Publish(id, frames) if Some(id) == self.generation => self.receive(&frames),
+                Effect::Publish(Topic::Generation(id), frames) if Some(id) == self.generation => {
+                    self.receive(&frames)
+                }
                 Effect::Proceed(id) => self.proceeding.push_back(id),
                 Effect::CallModel(call, _, prompt) => {
                     assert_paired(&prompt);
@@ -241,8 +253,9 @@ impl World {
     }
 
     fn reconnect(&mut self) {
-        while let Some(frames) =
-            self.generation.and_then(|id| catch_up(&self.store, id, self.cursor()).unwrap())
+        while let Some(frames) = self
+            .generation
+            .and_then(|id| catch_up(&self.store, Topic::Generation(id), self.cursor()).unwrap())
         {
             self.receive(&frames);
             if frames.ends {
@@ -260,7 +273,7 @@ impl World {
 }
 
 pub fn files_of(detail: &Value) -> BTreeMap<String, String> {
-    let field = |entry: &Value, name| entry[name].as_str().unwrap().to_owned();
+    let field = |entry: &Value, name| entry[name].as_str().unwrap_or("[binary]").to_owned();
     detail["entries"]
         .as_array()
         .unwrap()

@@ -61,7 +61,7 @@ impl Object {
         let mut drain = || {
             while let Some(effect) = effects.pop_front() {
                 match effect {
-                    Effect::Publish(generation, frames) => self.subscribers.publish(generation, &frames),
+                    Effect::Publish(topic, frames) => self.subscribers.publish(topic, &frames),
                     Effect::Proceed(id) => effects
                         .extend(self.commit(|chat, store, now| chat.handle(store, now, Input::Proceed(id)))?),
                     Effect::CallModel(call, model, prompt) => self.call_model(call, model, &prompt)?,

@@ -29,7 +29,7 @@ impl Object {
             Reply::Archive(version, tree) => self.send_archive(version, tree).await,
             Reply::Artifact(chat, path, file) => self.send_artifact(chat, &path, &file).await,
             Reply::Blobs(chat, blobs) => self.send_blobs(chat, self.with_sizes(blobs)?, Vec::new()),
-            Reply::Events(generation, after) => self.subscribe(generation, after),
+            Reply::Events { topic, after, opening } => self.subscribe(topic, after, opening),
             Reply::NeedsTicket | Reply::NeedsExport => {
                 Err(Error::internal("a request was not given what it needs"))
             }

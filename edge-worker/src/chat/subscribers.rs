@@ -6,9 +6,8 @@ use std::rc::Rc;
 
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::broadcast::{Receiver, Sender};
-use viby_core::chat::{Frames, catch_up};
+use viby_core::chat::{Frames, Topic, catch_up};
 use viby_core::error::Result;
-use viby_core::id::GenerationId;
 use viby_core::protocol::{self, Cursor};
 use wasm_bindgen::JsValue;
 use web_sys::Response;
@@ -27,7 +26,7 @@ const HEADERS: [(&str, &str); 3] = [
 ];
 
 #[derive(Default)]
-pub struct Subscribers(RefCell<BTreeMap<GenerationId, Sender<Push>>>);
+pub struct Subscribers(RefCell<BTreeMap<Topic, Sender<Push>>>);
 
 #[derive(Clone)]
 enum Push {
@@ -42,16 +41,16 @@ enum Push {
 }
 
 impl Subscribers {
-    pub fn publish(&self, generation: GenerationId, frames: &Frames) {
+    pub fn publish(&self, topic: Topic, frames: &Frames) {
         let mut channels = self.0.borrow_mut();
-        let Some(channel) = channels.get(&generation) else { return };
+        let Some(channel) = channels.get(&topic) else { return };
         let Frames { after, last, ends, .. } = *frames;
         if channel
             .send(Push::Frames { after, last, ends, bytes: Rc::new(http::bytes(&frames.bytes)) })
             .is_err()
             || ends
         {
-            channels.remove(&generation);
+            channels.remove(&topic);
         }
     }
 
@@ -59,34 +58,42 @@ impl Subscribers {
         self.0.borrow_mut().retain(|_, channel| channel.send(Push::Heartbeat).is_ok());
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+
     pub fn disconnect_all(&self) {
         self.0.borrow_mut().clear();
     }
 
-    fn join(&self, generation: GenerationId) -> Receiver<Push> {
-        self.0.borrow_mut().entry(generation).or_insert_with(|| Sender::new(BACKLOG)).subscribe()
+    fn join(&self, topic: Topic) -> Receiver<Push> {
+        self.0.borrow_mut().entry(topic).or_insert_with(|| Sender::new(BACKLOG)).subscribe()
     }
 }
 
 impl Object {
-    pub(super) fn subscribe(self: &Rc<Self>, generation: GenerationId, after: Cursor) -> Result<Response> {
+    pub(super) fn subscribe(
+        self: &Rc<Self>,
+        topic: Topic,
+        after: Cursor,
+        opening: Vec<u8>,
+    ) -> Result<Response> {
         let object = self.clone();
-        http::respond(
-            200,
-            &HEADERS,
-            &streams::body(async move |writer| object.stream(writer, generation, after).await)?,
-        )
+        let body = streams::body(async move |writer| {
+            writer.send(&http::bytes(&[b"retry: 1000\n\n", opening.as_slice()].concat())).await?;
+            object.stream(writer, topic, after).await
+        });
+        http::respond(200, &HEADERS, &body?)
     }
 
     async fn stream(
-        &self,
+        self: &Rc<Self>,
         writer: &Writer,
-        generation: GenerationId,
+        topic: Topic,
         mut cursor: Cursor,
     ) -> Result<(), Stopped> {
-        writer.send(&http::bytes(b"retry: 1000\n\n")).await?;
         loop {
-            while let Some(frames) = catch_up(&self.store, generation, cursor)? {
+            while let Some(frames) = catch_up(&self.store, topic, cursor)? {
                 writer.send(&http::bytes(&frames.bytes)).await?;
                 if frames.ends {
                     return Ok(());
@@ -94,7 +101,8 @@ impl Object {
                 cursor = frames.last;
             }
             // Nothing is awaited between finding the store's end and joining, so no event can fall between them.
-            let mut pushes = self.subscribers.join(generation);
+            let mut pushes = self.subscribers.join(topic);
+            self.keep_time();
             loop {
                 match pushes.recv().await {
                     Ok(Push::Frames { after, last, ends, bytes }) if after == cursor => {

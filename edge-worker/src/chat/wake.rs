@@ -28,15 +28,8 @@ pub struct Wake {
 impl Object {
     /// Follows each transaction with no await between them, so that the alarm commits with it.
     pub(super) fn plan_wakes(self: &Rc<Self>) -> Result<()> {
-        if let Some(at) = self.next_wake() {
-            self.watch()?;
-            match self.wake.timer.get() {
-                None => self.start_timer(at),
-                Some(armed) if at < armed => self.wake.sooner.notify_one(),
-                Some(_) => {}
-            }
-        }
-        if self.store.has_uncopied()? {
+        self.keep_time();
+        if self.next_wake().is_some() || self.store.has_uncopied()? {
             self.watch()?;
         }
         if self.store.changed.take() {
@@ -91,12 +84,25 @@ impl Object {
         self.chat.borrow().as_ref().and_then(Chat::next_wake)
     }
 
+    /// The timer runs while a generation is active or anyone is subscribed.
+    fn next_timer(&self, heartbeat: Timestamp) -> Option<Timestamp> {
+        self.next_wake().map(|at| at.min(heartbeat)).or((!self.subscribers.is_empty()).then_some(heartbeat))
+    }
+
+    pub(super) fn keep_time(self: &Rc<Self>) {
+        match (self.next_timer(now().plus(HEARTBEAT_MS)), self.wake.timer.get()) {
+            (Some(at), None) => self.start_timer(at),
+            (Some(at), Some(armed)) if at < armed => self.wake.sooner.notify_one(),
+            _ => {}
+        }
+    }
+
     fn start_timer(self: &Rc<Self>, at: Timestamp) {
         self.wake.timer.set(Some(at));
         let object = self.clone();
         spawn(async move {
             let mut heartbeat = now().plus(HEARTBEAT_MS);
-            while let Some(at) = object.next_wake().map(|at| at.min(heartbeat)) {
+            while let Some(at) = object.next_timer(heartbeat) {
                 object.wake.timer.set(Some(at));
                 within(at.since(now()), object.wake.sooner.notified()).await;
                 if now() >= heartbeat {

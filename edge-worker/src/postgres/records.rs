@@ -31,6 +31,7 @@ fn table(kind: Kind) -> Option<&'static str> {
         Kind::ToolCall => Some("tool_calls"),
         Kind::Events => Some("event_batches"),
         Kind::Receipt => Some("receipts"),
+        Kind::Feed => Some("feed_batches"),
         Kind::Chat | Kind::Text | Kind::Binary => None,
     }
 }

@@ -1,7 +1,7 @@
 import type * as Wire from "../generated/wire.ts";
-import { path, type RequestOptions } from "./options.ts";
+import { path, type RequestOptions, type StreamOptions } from "./options.ts";
 import type { Transport } from "./transport.ts";
-import { type PageOptions, versions } from "./versions.ts";
+import { type PageOptions, versions, type WithBytes } from "./versions.ts";
 
 export interface ListChatsOptions extends PageOptions {
   /** Only chats whose metadata contains this. */
@@ -67,6 +67,14 @@ export function chats(api: Transport) {
     /** File contents by checksum, for the entries of a minimal reply. */
     blobs: (chatId: string, checksums: readonly string[], options?: RequestOptions): Promise<Map<string, Uint8Array>> =>
       api.blobs(path`/chats/${chatId}/blobs`, { ...options, body: { checksums } }),
+
+    /** Merges changes that were made on any version onto the latest. If they clash, the error has `conflict`. */
+    commit: (chatId: string, input: WithBytes<Wire.CommitInput>, options?: RequestOptions): Promise<Wire.VersionDetail> =>
+      api.json("POST", path`/chats/${chatId}/commits`, { ...options, body: input }),
+
+    /** How the chat stands, and then each new version and generation, until it is deleted. */
+    feed: (chatId: string, options?: StreamOptions): AsyncGenerator<Wire.FeedEvent, void> =>
+      api.events(path`/chats/${chatId}/feed`, options),
 
     messages: messages(api),
     versions: versions(api),

@@ -1,4 +1,4 @@
-import type { ErrorCode } from "../generated/wire.ts";
+import type { ErrorCode, MergeConflict } from "../generated/wire.ts";
 
 /** The server's own codes, or `http_<status>` for a failure that came without one. */
 export type ApiErrorCode = ErrorCode | "invalid_response" | `http_${number}`;
@@ -19,6 +19,11 @@ export class VibyApiClientError extends Error {
     this.code = code;
     this.body = body;
     this.retryAfterMs = Number(response.headers.get("retry-after")) * 1000 || undefined;
+  }
+
+  /** Both sides of each file that a commit could not merge. */
+  get conflict(): MergeConflict | undefined {
+    return this.code === "merge_conflict" ? (this.body as MergeConflict) : undefined;
   }
 }
 

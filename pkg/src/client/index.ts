@@ -10,4 +10,4 @@ export {
 } from "./errors.ts";
 export type { Outcome } from "./generations.ts";
 export type { ClientOptions, RequestOptions, StreamOptions } from "./options.ts";
-export type { PageOptions } from "./versions.ts";
+export type { ChangeInput, PageOptions } from "./versions.ts";

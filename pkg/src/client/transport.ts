@@ -1,5 +1,5 @@
 import { decodeBlobs, EventStream, encodeBase64, send } from "../../wasm/client/client.js";
-import type { GenerationEvent } from "../generated/wire.ts";
+
 import { ConfigurationError, invalidResponse } from "./errors.ts";
 import { Exchange } from "./exchange.ts";
 import { baseUrlOf, type ClientOptions, integer, type RequestOptions, type StreamOptions } from "./options.ts";
@@ -73,7 +73,7 @@ export class Transport {
     return blobs;
   }
 
-  async *events(path: string, options: StreamOptions = {}): AsyncGenerator<GenerationEvent, void> {
+  async *events<Event>(path: string, options: StreamOptions = {}): AsyncGenerator<Event, void> {
     const { signal, after } = options;
     if (after !== undefined && !/^(0|[1-9]\d{0,18})$/.test(after)) {
       throw new ConfigurationError("after must be the cursor of an event.");
@@ -87,7 +87,7 @@ export class Transport {
     const exchange = new Exchange(this.#options, { ...request, signal, idleTimeoutMs });
     const stream = new EventStream(exchange, after, retryMs, maxReconnects);
     try {
-      for (let events: GenerationEvent[] = await stream.next(); events; events = await stream.next()) {
+      for (let events: Event[] = await stream.next(); events; events = await stream.next()) {
         for (const event of events) {
           signal?.throwIfAborted();
           yield event;

@@ -9,6 +9,11 @@ export interface PageOptions {
   signal?: AbortSignal;
 }
 
+/** A binary file is written from `bytes`. */
+export type ChangeInput = Wire.Change | { type: "write-artifact"; path: string; bytes: Uint8Array; mediaType?: string };
+
+export type WithBytes<Input> = Omit<Input, "changes"> & { changes: readonly ChangeInput[] };
+
 export function versions(api: Transport) {
   const at = (chatId: string, versionId: string) => path`/chats/${chatId}/versions/${versionId}`;
 
@@ -24,8 +29,12 @@ export function versions(api: Transport) {
     changes: (chatId: string, versionId: string, options?: RequestOptions): Promise<Wire.ChangeList> =>
       api.json("GET", `${at(chatId, versionId)}/changes`, options),
 
+    /** What differs between this version and its parent, or the version `from`. */
+    diff: (chatId: string, versionId: string, query?: { from?: string; signal?: AbortSignal }): Promise<Wire.VersionDiff> =>
+      api.list(`${at(chatId, versionId)}/diff`, query),
+
     /** Makes a new version by changing this one. The model is not called. */
-    apply: (chatId: string, versionId: string, input: Wire.ApplyInput, options?: RequestOptions) =>
+    apply: (chatId: string, versionId: string, input: WithBytes<Wire.ApplyInput>, options?: RequestOptions) =>
       api.json<Wire.VersionDetail>("POST", `${at(chatId, versionId)}/changes`, { ...options, body: input }),
 
     /** Makes a new latest version with the files of this one. */
