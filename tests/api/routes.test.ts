@@ -17,6 +17,8 @@ interface Sample {
   body?: object;
   chatIdIn?: "query" | "body";
   needs?: "no auth" | "a deleted chat";
+  /** The reply stays open, so only its head can be judged. */
+  endless?: true;
 }
 
 const { prompt } = script(DONE);
@@ -37,11 +39,17 @@ const SAMPLES: Record<string, Sample> = {
   [`DELETE ${CHAT}`]: { status: 200 },
   [`POST ${CHAT}/restore`]: { status: 200, needs: "a deleted chat" },
   [`POST ${CHAT}/blobs`]: { status: 200, body: { checksums: [sha256(LOGO)] } },
+  [`POST ${CHAT}/commits`]: {
+    status: 201,
+    body: { baseVersionId: null, changes: [{ type: "write", path: "new.txt", content: "" }] },
+  },
+  [`GET ${CHAT}/feed`]: { status: 200, endless: true },
   [`GET ${CHAT}/messages`]: { status: 200 },
   [`POST ${CHAT}/messages`]: { status: 202, body: { prompt } },
   [`GET ${CHAT}/messages/{messageId}`]: { status: 200 },
   [`GET ${CHAT}/versions`]: { status: 200 },
   [`GET ${VERSION}`]: { status: 200 },
+  [`GET ${VERSION}/diff`]: { status: 200 },
   [`GET ${VERSION}/changes`]: { status: 200 },
   [`POST ${VERSION}/changes`]: { status: 201, body: { changes: [{ type: "delete", path: "index.html" }] } },
   [`POST ${VERSION}/restore`]: { status: 201 },
@@ -75,12 +83,14 @@ async function furnish(user: User): Promise<Ids> {
   };
 }
 
-function request(caller: Caller, route: Route, ids: Ids) {
+function fill(route: Route, ids: Ids): [method: string, path: string, body?: object] {
   const { body, chatIdIn } = SAMPLES[nameOf(route)] as Sample;
   const path = route.template.replace(/\{(\w+)\}/g, (_, name: keyof Ids) => ids[name]);
   const query = chatIdIn === "query" ? `?chatId=${ids.chatId}` : "";
-  return caller.send(route.method, path + query, chatIdIn === "body" ? { ...body, chatId: ids.chatId } : body);
+  return [route.method, path + query, chatIdIn === "body" ? { ...body, chatId: ids.chatId } : body];
 }
+
+const request = (caller: Caller, route: Route, ids: Ids) => caller.send(...fill(route, ids));
 
 it("has a sample for each route of the OpenAPI document", () => {
   assert.deepEqual(stack.api.contract.routes.map(nameOf).sort(), Object.keys(SAMPLES).sort());
@@ -89,7 +99,7 @@ it("has a sample for each route of the OpenAPI document", () => {
 describe("each route answers its owner and nobody else", () => {
   for (const route of stack.api.contract.routes) {
     it(nameOf(route), async () => {
-      const { status, needs } = SAMPLES[nameOf(route)] as Sample;
+      const { status, needs, endless } = SAMPLES[nameOf(route)] as Sample;
       const owner = await stack.user();
       const ids = await furnish(owner);
       if (needs === "a deleted chat") await owner.delete(`/chats/${ids.chatId}`);
@@ -108,7 +118,9 @@ describe("each route answers its owner and nobody else", () => {
           assertMissing(await request(owner, route, { ...ids, [param]: id }));
         }
       }
-      assert.equal((await request(owner, route, ids)).status, status);
+      const reply = await (endless ? owner.fetch(...fill(route, ids)) : request(owner, route, ids));
+      assert.equal(reply.status, status);
+      if (reply instanceof Response) await reply.body?.cancel();
     });
   }
 });

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { zipSync } from "fflate";
 import { assertFields, assertInvalid, assertMissing, each, type Json } from "../support/contract.ts";
 import { base64, checksums, type Files, LOGO, noise, noisyText, PROJECT, sha256, utf8 } from "../support/files.ts";
 import { startStack } from "../support/stack.ts";
 import { chatPath, versionPath } from "../support/user.ts";
+import { zip } from "../support/zip.ts";
 
 const stack = await startStack();
 const user = await stack.user();
@@ -23,13 +23,6 @@ const AWKWARD: Files = {
   "logo.png": LOGO,
 };
 
-const zip = (files: Files) =>
-  zipSync(
-    Object.fromEntries(
-      Object.entries(files).map(([path, data]) => [path, typeof data === "string" ? utf8(data) : data]),
-    ),
-    { level: 1 },
-  );
 const importZip = (files: Files, query = "") =>
   user.with({ "content-type": "application/zip" }).post(`/chats/imports${query}`, zip(files));
 const apply = (version: Json, ...changes: object[]) =>

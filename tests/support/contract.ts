@@ -60,7 +60,8 @@ export class Contract {
   }
 
   checkEvent(event: Json): void {
-    this.#validate(["components", "schemas", "GenerationEvent"], event, `Event ${event.type}`);
+    const schema = "generationId" in event ? "GenerationEvent" : "FeedEvent";
+    this.#validate(["components", "schemas", schema], event, `Event ${event.type}`);
   }
 
   #route(method: string, path: string): Route | undefined {

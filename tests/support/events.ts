@@ -3,7 +3,7 @@ import { createParser } from "eventsource-parser";
 import { type Contract, each, type Json } from "./contract.ts";
 import { until } from "./wait.ts";
 
-/** One connection to a generation's event stream, read by a parser that the product does not share. */
+/** One connection to a generation's events or a chat's feed, read by a parser that the product does not share. */
 export class Subscription {
   readonly headers: Headers;
   readonly events: Json[] = [];
@@ -51,7 +51,9 @@ export class Subscription {
       onEvent: (frame) => {
         const event = JSON.parse(frame.data);
         assert.deepEqual([frame.id, frame.event], [event.cursor, event.type]);
-        assert.ok(BigInt(event.cursor) > BigInt(this.events.at(-1)?.cursor ?? 0), "Cursors must increase");
+        // A feed's opening repeats the latest cursor, which is 0 in a chat where nothing has happened.
+        const previous = this.events.at(-1)?.cursor ?? (event.type === "feed.opened" ? -1 : 0);
+        assert.ok(BigInt(event.cursor) > BigInt(previous), "Cursors must increase");
         contract.checkEvent(event);
         this.events.push(event);
       },

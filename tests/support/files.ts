@@ -9,6 +9,8 @@ export const base64 = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64
 
 export const utf8 = (text: string) => new TextEncoder().encode(text);
 
+export const bytesOf = (content: string | Uint8Array) => (typeof content === "string" ? utf8(content) : content);
+
 /** Bytes that are the same on every run, are not UTF-8, and do not compress. */
 export function noise(seed: string, length: number): Uint8Array {
   return new Uint8Array(createHash("shake256", { outputLength: length }).update(seed).digest());
@@ -42,3 +44,8 @@ export const PROJECT = {
   "public/logo.png": LOGO,
   "src/main.ts": 'export const greeting = "hello";\n',
 } satisfies Files;
+
+/** A text of nine numbered lines, with some of them replaced. */
+export function lines(replaced: Record<number, string> = {}): string {
+  return Array.from({ length: 9 }, (_, index) => `${replaced[index + 1] ?? `line ${index + 1}`}\n`).join("");
+}

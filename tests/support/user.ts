@@ -39,6 +39,15 @@ export class User extends Caller {
     return this.post("/chats/imports", { source: filesSource(files), ...input });
   }
 
+  /** A chat's versions, the newest first. */
+  async versions(chat: Json): Promise<Json[]> {
+    return (await this.pages(`${chatPath(chat)}/versions?limit=100`, "versions")).flat();
+  }
+
+  async latestFiles(chat: Json): Promise<Files> {
+    return this.files((await this.versions(chat))[0]);
+  }
+
   /** Writes text files on top of a version, and gives the new one. */
   async write(version: Json, files: Record<string, string>): Promise<Json> {
     const changes = Object.entries(files).map(([path, content]) => ({ type: "write", path, content }));
@@ -70,9 +79,12 @@ export class User extends Caller {
     return (await this.post(path, { prompt: script.prompt, ...input })).generation;
   }
 
-  async subscribe(generation: Json, after?: string): Promise<Subscription> {
-    const caller = this.with(after === undefined ? {} : { "last-event-id": after });
-    return new Subscription(await caller.fetch("GET", `${generationPath(generation)}/events`), this.api.contract);
+  subscribe(generation: Json, after?: string): Promise<Subscription> {
+    return this.#stream(`${generationPath(generation)}/events`, after);
+  }
+
+  feed(chat: Json, after?: string): Promise<Subscription> {
+    return this.#stream(`${chatPath(chat)}/feed`, after);
   }
 
   /** Waits for a generation to end in `status`, and gives its details with its `events`. */
@@ -91,5 +103,10 @@ export class User extends Caller {
   /** A generation's whole log, from its event pages. */
   async events(generation: Json): Promise<Json[]> {
     return (await this.pages(`${generationPath(generation)}/events/page?limit=500`, "events")).flat();
+  }
+
+  async #stream(path: string, after?: string): Promise<Subscription> {
+    const caller = this.with(after === undefined ? {} : { "last-event-id": after });
+    return new Subscription(await caller.fetch("GET", path), this.api.contract);
   }
 }
