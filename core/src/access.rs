@@ -3,17 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorCode, Result};
+pub use crate::protocol::Scope;
 use crate::settings::UserLimits;
 use crate::text;
 use crate::time::Timestamp;
-
-/// The owner of a chat. To any other scope, the chat does not exist.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Scope {
-    pub tenant_id: String,
-    pub user_id: String,
-}
 
 impl Scope {
     pub fn checked(self) -> Result<Self> {
@@ -39,12 +32,24 @@ impl Origins {
         Self(normalized.filter(|origin| !origin.is_empty() && origin != "null").collect())
     }
 
+    /// An entry that no browser would send is a mistake, and would silently allow nothing.
+    pub fn check(origin: &str) -> Result<()> {
+        match origin.trim().trim_end_matches('/').split_once("://") {
+            Some((_, host)) if !host.is_empty() && !host.contains(['*', '/']) => Ok(()),
+            _ => Err(Error::invalid(format_args!(
+                "Invalid option allowedOrigins: {origin:?} must be like https://app.example.com, with no wildcard or path."
+            ))),
+        }
+    }
+
     pub fn allow(&self, origin: &str, own: &str) -> bool {
         origin == own || self.0.iter().any(|listed| listed == origin)
     }
 
     pub fn refusal(origin: &str) -> Error {
-        let message = format!("The origin {origin} may not call this API. Add it to VIBY_ALLOWED_ORIGINS.");
+        let message = format!(
+            "The origin {origin} may not call this API. Add it to the allowedOrigins option or, without one, to VIBY_ALLOWED_ORIGINS."
+        );
         Error::new(ErrorCode::OriginNotAllowed, message)
     }
 }

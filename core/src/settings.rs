@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Deserializer, de};
 
-use crate::access::Origins;
+use crate::access::{Origins, Scope};
 use crate::error::{Error, Result};
 use crate::model::{Model, ModelOptions};
 use crate::protocol::{self, Bounded, Capabilities, ModelAlias, Optional, Retention, ServerLimits, Text};
@@ -106,7 +106,20 @@ impl<'de> Deserialize<'de> for ModelChoice {
 impl Options {
     pub fn parse(json: &str) -> Result<Self> {
         let options = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
-        options.map_err(|error| Error::invalid(format_args!("Invalid option {error}")))
+        let options: Self = options.map_err(|error| {
+            // The position is in JSON that the host never saw.
+            let message = error.to_string();
+            Error::invalid(format_args!(
+                "Invalid option {}",
+                message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause)
+            ))
+        })?;
+        options.allowed_origins.iter().flatten().try_for_each(|origin| Origins::check(origin))?;
+        // Keys and addresses may come from variables, which are not there yet.
+        for ModelChoice(model) in options.model.iter().chain(options.models.values()) {
+            Model::new(model.clone(), &|_| Some("https://unknown.invalid".into())).map_err(Error::invalid)?;
+        }
+        Ok(options)
     }
 
     pub fn base_path(&self) -> String {
@@ -144,7 +157,8 @@ impl Settings {
                 "No model is set up. Set VIBY_MODEL, or pass `model` to createVibyWorker.",
             )),
             None => {
-                let known = self.models.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+                let known =
+                    self.usable_models().map(|(alias, _)| alias.as_str()).collect::<Vec<_>>().join(", ");
                 Err(Error::invalid(format_args!(
                     "The model alias {alias:?} is not set up. Use one of: {known}."
                 )))
@@ -152,14 +166,18 @@ impl Settings {
         }
     }
 
-    pub fn capabilities(&self) -> Capabilities {
-        let usable = self.models.iter().filter_map(|(alias, model)| Some((alias, model.as_ref().ok()?)));
-        let models = usable.map(|(alias, model)| ModelAlias {
+    fn usable_models(&self) -> impl Iterator<Item = (&String, &Rc<Model>)> {
+        self.models.iter().filter_map(|(alias, model)| Some((alias, model.as_ref().ok()?)))
+    }
+
+    pub fn capabilities(&self, scope: Scope) -> Capabilities {
+        let models = self.usable_models().map(|(alias, model)| ModelAlias {
             alias: alias.clone(),
             provider: model.provider(),
             model_id: model.id().into(),
         });
         Capabilities {
+            scope,
             framework: self.framework.clone(),
             models: models.collect(),
             features: vec![

@@ -172,9 +172,17 @@ impl dyn Store + '_ {
 }
 
 impl Texts for &dyn Store {
-    fn text(&self, file: &File) -> Result<String> {
-        let bytes = self.texts([(file.checksum, file.size)]).next().transpose()?.unwrap_or_default();
-        String::from_utf8(bytes).map_err(Error::internal)
+    fn each_text(
+        &self,
+        files: &mut dyn Iterator<Item = &File>,
+        visit: &mut dyn FnMut(&str) -> bool,
+    ) -> Result<()> {
+        for bytes in self.texts(files.map(|file| (file.checksum, file.size))) {
+            if !visit(as_text(&bytes?)?) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn keep(&self, checksum: Checksum, text: &str) -> Result<()> {

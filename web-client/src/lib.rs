@@ -1,6 +1,8 @@
-//! `viby-core` in a browser, Node or a Worker: requests that retry, and event streams that resume.
+//! `viby-core` in a browser, Node or a Worker: requests that retry, streams that resume, and workspaces.
 
 mod blobs;
 mod events;
 mod host;
+mod imports;
 mod request;
+mod workspace;

@@ -44,7 +44,7 @@ impl ArgumentScanner {
                     let text = decode(&std::mem::take(&mut self.raw)).unwrap_or_default();
                     match role {
                         Role::Key => self.key = text,
-                        Role::Path => self.path = super::tools::path(&text).ok(),
+                        Role::Path => self.path = crate::tools::path(&text).ok(),
                         Role::Content => content.push_str(&text),
                         Role::Other => {}
                     }

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::reading::describe;
 use crate::model::{Block, Turn};
 use crate::protocol::{Message, Role};
 use crate::source::Tree;
+use crate::tools::describe;
 
 /// How many files the opening turn lists. The model can list the rest.
 const LISTED_FILES: usize = 300;

@@ -4,10 +4,6 @@
 
 mod arguments;
 mod briefing;
-mod guards;
-mod reading;
-mod tools;
-mod writing;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -15,7 +11,6 @@ use std::rc::Rc;
 pub(crate) use arguments::ArgumentScanner;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub(crate) use tools::{Done, Tool};
 
 use crate::chat::{Context, messages};
 use crate::error::{Error, Result};
@@ -26,6 +21,7 @@ use crate::settings::AgentLimits;
 use crate::source::{Edit, Workspace};
 use crate::store::{Kind, Order, Record, Span, Store, child_key};
 use crate::text;
+use crate::tools::{self, Done, Tool};
 
 const HISTORY_MESSAGES: usize = 20;
 const CUT_OFF: &str =
@@ -216,7 +212,7 @@ impl Agent {
         let json = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
         let (arguments, outcome) = match serde_json::from_str(json) {
             Ok(arguments) => {
-                let outcome = tools::run(store, &mut self.workspace, &call.name, &arguments);
+                let outcome = Tool::run(&store, &mut self.workspace, &call.name, &arguments);
                 (arguments, outcome)
             }
             Err(error) => {
@@ -230,7 +226,7 @@ impl Agent {
         };
         let (output, edit) = match &mut outcome {
             Ok(done) => (std::mem::take(&mut done.output), done.edit.take()),
-            Err(message) => (format!("Error: {message}"), None),
+            Err(message) => (tools::refused(message), None),
         };
         let result = ToolResult { call_id: call.id.clone(), output, is_error: outcome.is_err() };
         self.journal(store, JournalEntry { edits: Vec::from_iter(edit), ..Turn::Result(result).into() })?;

@@ -5,14 +5,10 @@ use std::collections::BTreeMap;
 use super::reply::Outcome;
 use super::versions::{self, Files, Label, counted};
 use super::{ChatRecord, Context};
+use crate::comparison::TEXT_BYTES;
 use crate::error::{Error, ErrorCode, Result};
-use crate::protocol::{
-    CommitInput, ConflictSide, FileConflict, FileResolution, MergeConflict, Origin, Version,
-};
-use crate::source::{Conflict, FileKind, Placed, Resolution, SourcePath, Texts, Workspace, merge};
-
-/// How much text a conflict or a diff carries. Past it, the checksums serve.
-pub(super) const REPLY_TEXT_BYTES: u64 = 4_000_000;
+use crate::protocol::{CommitInput, FileConflict, FileResolution, MergeConflict, Origin, Version};
+use crate::source::{Resolution, SourcePath, Workspace, merge};
 
 pub(super) fn commit(cx: &mut Context<'_>, mut chat: ChatRecord, input: CommitInput) -> Result<Outcome> {
     let mut base = input.base_version_id.map(|id| versions::find(cx.store, Some(id))).transpose()?;
@@ -28,7 +24,7 @@ pub(super) fn commit(cx: &mut Context<'_>, mut chat: ChatRecord, input: CommitIn
             cx,
             workspace,
             &seen,
-            answers.files.0.into_iter().map(resolution).collect::<Result<_>>()?,
+            answers.files.0.into_iter().map(FileResolution::parse).collect::<Result<_>>()?,
         )?;
         base = Some(seen);
     }
@@ -71,36 +67,7 @@ fn rebase(
         "The changes have {count} with version {number}, the first in {}. Send them again with `resolve`.",
         first.path
     );
-    let mut room = REPLY_TEXT_BYTES;
-    let conflicts = merged
-        .conflicts
-        .into_iter()
-        .map(|conflict| describe(&cx.store, conflict, &mut room))
-        .collect::<Result<_>>()?;
+    let conflicts = FileConflict::describe(merged.conflicts, &cx.store, TEXT_BYTES)?;
     let conflict = Some(Box::new(MergeConflict { latest_version_id: onto.id, conflicts }));
     Err(Error { conflict, ..Error::new(ErrorCode::MergeConflict, message) })
-}
-
-fn resolution(answer: FileResolution) -> Result<(SourcePath, Resolution)> {
-    match (answer.take.0, answer.content.0) {
-        (Some(side), None) => Ok((answer.path, Resolution::Take(side))),
-        (None, Some(text)) => Ok((answer.path, Resolution::Text(text))),
-        _ => Err(Error::invalid(format_args!(
-            "The resolution of {} needs exactly one of take and content.",
-            answer.path
-        ))),
-    }
-}
-
-fn describe(texts: &dyn Texts, conflict: Conflict, room: &mut u64) -> Result<FileConflict> {
-    let mut fits = |size: u64| room.checked_sub(size).map(|left| *room = left).is_some();
-    let marked = conflict.marked.filter(|marked| fits(marked.len() as u64));
-    let mut side = |side: Option<Placed>| {
-        let Some(Placed { path, file }) = side else { return Ok::<_, Error>(None) };
-        let content =
-            (file.kind == FileKind::Text && fits(file.size)).then(|| texts.text(&file)).transpose()?;
-        Ok(Some(ConflictSide { r#type: file.kind, path, checksum: file.checksum, size: file.size, content }))
-    };
-    let (ours, theirs, base) = (side(conflict.ours)?, side(conflict.theirs)?, side(conflict.base)?);
-    Ok(FileConflict { r#type: conflict.kind, path: conflict.path, base, ours, theirs, marked })
 }

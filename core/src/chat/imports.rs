@@ -10,8 +10,8 @@ use super::{ChatRecord, Context, Request};
 use crate::error::{Error, Result};
 use crate::id::ChatId;
 use crate::protocol::{
-    ArchiveQuery, EntryInput, ForkInput, ForkReply, ImportInput, ImportReply, ImportSource, Locked, Metadata,
-    Origin, Version, parse_body, parse_query,
+    ArchiveQuery, EntryInput, FilePolicy, ForkInput, ForkReply, ImportInput, ImportReply, ImportSource,
+    Locked, Metadata, MetadataInput, Origin, Version, parse_body, parse_query,
 };
 use crate::source::{Delta, File, FileKind, Import, Tree, Upload};
 use crate::store::Store;
@@ -36,7 +36,9 @@ pub(super) fn import(cx: &mut Context<'_>, id: ChatId, request: &Request, body: 
     let (title, summary, metadata) = if request.body_is_archive {
         let query: ArchiveQuery = parse_query(&request.query)?;
         add_archive(cx.store, &mut import, body)?;
-        (query.title.text(), query.summary.text(), None)
+        let policy = query.file_policy.0.map(|json| parse_body::<FilePolicy>(json.as_bytes())).transpose()?;
+        lock(&mut import, policy.and_then(|policy| policy.locked.0))?;
+        (query.title.text(), query.summary.text(), MetadataInput::from_query(query.metadata)?)
     } else {
         let input: ImportInput = parse_body(body)?;
         match input.source {

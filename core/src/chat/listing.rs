@@ -90,33 +90,32 @@ impl Item {
         }
     }
 
-    fn write(&self, content: Option<&str>, out: &mut Vec<u8>) -> serde_json::Result<()> {
+    fn write(&self, content: Option<&str>, out: &mut Vec<u8>) -> Result<()> {
         match self {
             Self::Entry(chat, path, file, _) => {
                 let body = match file.kind {
                     FileKind::Text => EntryBody::Text { content },
                     FileKind::Artifact => EntryBody::Artifact { artifact_id: artifact_id(*chat, path, file) },
                 };
-                let File { media_type, size, checksum, locked, .. } = &**file;
+                let File { media_type, size, checksum, locked, executable, .. } = &**file;
                 serde_json::to_writer(
                     out,
-                    &Entry { path, media_type, size: *size, checksum: *checksum, locked: *locked, body },
-                )
+                    &Entry {
+                        path,
+                        media_type,
+                        size: *size,
+                        checksum: *checksum,
+                        locked: *locked,
+                        executable: *executable,
+                        body,
+                    },
+                )?;
             }
             Self::Change(edit) => {
-                let change = match edit.clone() {
-                    Edit::Write { kind: FileKind::Artifact, path, checksum, media_type, .. } => {
-                        Change::WriteArtifact { path, base64: None, checksum: Some(checksum), media_type }
-                    }
-                    Edit::Write { path, media_type, .. } => {
-                        Change::Write { path, content: content.unwrap_or_default().into(), media_type }
-                    }
-                    Edit::Delete { path } => Change::Delete { path },
-                    Edit::Move { from, to } => Change::Move { from, to },
-                };
-                serde_json::to_writer(out, &change)
+                serde_json::to_writer(out, &Change::of(edit.clone(), content.map(Vec::from))?)?
             }
         }
+        Ok(())
     }
 }
 

@@ -179,18 +179,12 @@ pub(super) fn stage(cx: &mut Context<'_>, base: Option<&Version>, changes: Chang
             Change::Delete { path } => (Edit::Delete { path }, Vec::new()),
             Change::Move { from, to } => (Edit::Move { from, to }, Vec::new()),
         };
-        write(cx.store, &mut workspace, edit, &bytes)?;
+        workspace.apply(edit.clone())?;
+        if let Edit::Write { kind, checksum, .. } = edit {
+            cx.store.add_blob(kind, checksum, &bytes)?;
+        }
     }
     Ok(workspace)
-}
-
-/// Stages an edit and, if it is a write, stores the `bytes` that it was made from.
-pub(crate) fn write(store: &dyn Store, workspace: &mut Workspace, edit: Edit, bytes: &[u8]) -> Result<()> {
-    workspace.apply(edit.clone())?;
-    match edit {
-        Edit::Write { kind, checksum, .. } => store.add_blob(kind, checksum, bytes),
-        _ => Ok(()),
-    }
 }
 
 pub(crate) fn counted(count: usize, noun: &str) -> String {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::events::EventLog;
-use crate::agent::{ArgumentScanner, Tool};
+use crate::agent::ArgumentScanner;
 use crate::chat::Context;
 use crate::id::PartId;
 use crate::model::Call;
 use crate::protocol::{EventKind, PartContent, PartError, PartErrorCode, PartType};
 use crate::source::SourcePath;
+use crate::tools::Tool;
 
 #[derive(Debug, Default)]
 pub(super) struct Step {

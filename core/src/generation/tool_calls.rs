@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Run;
 use super::step::CallParts;
-use crate::agent::{ArgumentScanner, Tool};
+use crate::agent::ArgumentScanner;
 use crate::chat::Context;
 use crate::error::Result;
 use crate::id::ToolCallId;
@@ -15,6 +15,7 @@ use crate::protocol::{
 };
 use crate::store::{Kind, Record, child_key};
 use crate::text;
+use crate::tools::Tool;
 
 const MAX_STRING_LENGTH: usize = 32_000;
 const MAX_PAYLOAD_BYTES: usize = 512_000;

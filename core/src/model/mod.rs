@@ -22,6 +22,8 @@ pub use self::config::{Model, ModelConfigError, ModelOptions};
 pub use self::decoder::Decoder;
 pub use self::request::HttpRequest;
 
+pub use crate::tools::ToolSpec;
+
 /// One request for the model's next step.
 #[derive(Debug, Clone)]
 pub struct Prompt {
@@ -32,14 +34,6 @@ pub struct Prompt {
     pub max_output_tokens: u32,
     /// The same for every request of one chat, which helps a vendor route it to a warm cache.
     pub cache_key: String,
-}
-
-#[derive(Debug, Clone)]
-pub struct ToolSpec {
-    pub name: &'static str,
-    pub description: String,
-    /// A JSON Schema of type `object`.
-    pub parameters: serde_json::Value,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

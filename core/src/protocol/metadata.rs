@@ -3,6 +3,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::error::Error;
 use crate::text;
 
 const MAX_BYTES: usize = 64_000;
@@ -19,7 +20,12 @@ pub struct Metadata(pub Map<String, Value>);
 pub struct MetadataInput(pub Metadata);
 
 impl MetadataInput {
-    pub fn parse(json: &str) -> Result<Self, String> {
+    pub fn from_query(json: super::Optional<String>) -> Result<Option<Metadata>, Error> {
+        let parsed = json.0.map(|json| Self::parse(&json).map(|input| input.0)).transpose();
+        parsed.map_err(|rule| Error::invalid(format_args!("Invalid query: metadata: {rule}")))
+    }
+
+    fn parse(json: &str) -> Result<Self, String> {
         let too_large = || format!("must be at most {MAX_BYTES} bytes of JSON");
         // Parsed JSON takes many times its own size, so what cannot fit however it is spaced is never parsed.
         if json.len() > MAX_BYTES * 8 {

@@ -169,12 +169,14 @@ impl Target {
         let segments = segments(path)?;
         let mut routes = matching(&segments).peekable();
         routes.peek().ok_or_else(|| Error::not_found("The route"))?;
-        let route = routes.find(|route| route.method == method).ok_or_else(|| {
-            Error::new(
-                ErrorCode::MethodNotAllowed,
-                format_args!("This route takes {}.", allowed_methods(path)),
-            )
-        })?;
+        let route = routes
+            .find(|route| route.method == method || (method, route.operation) == ("HEAD", Operation::Health))
+            .ok_or_else(|| {
+                Error::new(
+                    ErrorCode::MethodNotAllowed,
+                    format_args!("This route takes {}.", allowed_methods(path)),
+                )
+            })?;
 
         let mut target = Self::of(route.operation);
         for (pattern, id) in route.patterns().zip(&segments) {

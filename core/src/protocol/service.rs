@@ -1,5 +1,5 @@
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Health {
@@ -11,6 +11,8 @@ pub struct Health {
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Capabilities {
+    /// Whom the server takes the caller for.
+    pub scope: Scope,
     pub framework: String,
     pub models: Vec<ModelAlias>,
     pub features: Vec<&'static str>,
@@ -44,4 +46,12 @@ pub struct ServerLimits {
     pub max_steps: u64,
     pub max_duration_ms: u64,
     pub max_tokens: u64,
+}
+
+/// The owner of a chat. To any other scope, the chat does not exist.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Scope {
+    pub tenant_id: String,
+    pub user_id: String,
 }

@@ -6,8 +6,9 @@ use serde_json::value::RawValue;
 
 use super::fields::required;
 use super::{Base64, Chat, List, MetadataInput, Optional, Text};
+use crate::error::Error;
 use crate::id::{ArtifactId, ChatId, GenerationId, VersionId};
-use crate::source::{Checksum, FileKind, MAX_FILES, MediaType, Skipped, SourcePath};
+use crate::source::{Checksum, Edit, FileKind, MAX_FILES, MediaType, Skipped, SourcePath};
 use crate::time::Timestamp;
 
 /// A project at one moment. It never changes.
@@ -47,6 +48,9 @@ pub struct Entry<'a> {
     pub checksum: Checksum,
     /// No edit may touch it.
     pub locked: bool,
+    /// Present if it can be run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub executable: bool,
     #[serde(flatten)]
     pub body: EntryBody<'a>,
 }
@@ -97,6 +101,27 @@ pub enum Change {
         from: SourcePath,
         to: SourcePath,
     },
+}
+
+impl Change {
+    /// An edit as the API shows it. A binary file whose `bytes` are not given is shown by its checksum.
+    pub fn of(edit: Edit, bytes: Option<Vec<u8>>) -> Result<Self, Error> {
+        Ok(match edit {
+            Edit::Write { kind: FileKind::Text, path, media_type, .. } => Self::Write {
+                path,
+                content: String::from_utf8(bytes.unwrap_or_default()).map_err(Error::internal)?,
+                media_type,
+            },
+            Edit::Write { path, checksum, media_type, .. } => Self::WriteArtifact {
+                path,
+                checksum: bytes.is_none().then_some(checksum),
+                base64: bytes.map(Base64),
+                media_type,
+            },
+            Edit::Delete { path } => Self::Delete { path },
+            Edit::Move { from, to } => Self::Move { from, to },
+        })
+    }
 }
 
 /// Serde would buffer a tagged enum whole, at many times its size, and lose the name of a bad field.
@@ -155,6 +180,11 @@ pub struct ArchiveQuery {
     pub title: Optional<Text<200>>,
     /// With an `application/zip` body only.
     pub summary: Optional<Text<2_000>>,
+    /// With an `application/zip` body only: JSON, as in the other form of the request.
+    pub metadata: Optional<String>,
+    /// With an `application/zip` body only: JSON, as in the other form of the request.
+    #[serde(rename = "filePolicy")]
+    pub file_policy: Optional<String>,
 }
 
 /// Skipped files do not count toward a project's limit, so a list may be longer than a project.
@@ -190,6 +220,7 @@ pub struct EntryInput {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[serde(expecting = "an object such as {\"locked\": \"all\"}")]
 pub struct FilePolicy {
     #[serde(default)]
     pub locked: Optional<Locked>,

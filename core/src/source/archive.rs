@@ -11,7 +11,7 @@ use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
 
 use super::import::unwanted;
 use super::tree::check_limits;
-use super::{File, Import, ImportError, SkipReason, SourcePath, Upload};
+use super::{File, FileKind, Import, ImportError, SkipReason, Skipped, SourcePath, Upload};
 use crate::text;
 use crate::time::Timestamp;
 
@@ -20,6 +20,9 @@ const SOURCE_FOLDERS: [&str; 9] =
     ["src", "app", "pages", "public", "components", "lib", "assets", "styles", "docs"];
 /// Files that mark the folder they are in as a project's root.
 const ROOT_MARKERS: [&str; 2] = ["package.json", "index.html"];
+
+/// An archive, and what was taken out of it.
+type Filtered = (Vec<u8>, Vec<Skipped>);
 
 struct Member {
     index: usize,
@@ -49,6 +52,21 @@ impl Import {
             }
         }
         Ok(())
+    }
+
+    /// The archive without what an import would skip, so that none of that is uploaded. `None` if it has no such file.
+    pub fn filter_archive(bytes: &[u8]) -> Result<Option<Filtered>, ImportError> {
+        let (mut import, mut archive) = (Self::default(), ZipArchive::new(Cursor::new(bytes))?);
+        let chosen = import.choose(members(&archive)?)?;
+        let skipped = import.skipped();
+        if skipped.is_empty() {
+            return Ok(None);
+        }
+        let mut filtered = ArchiveWriter::new(Timestamp(0));
+        for member in chosen {
+            filtered.zip.raw_copy_file(archive.by_index_raw(member.index)?)?;
+        }
+        Ok(Some((filtered.finish().map_err(ZipError::from)?, skipped)))
     }
 
     /// Drops what is skipped, and checks the limits on the rest before anything is inflated.
@@ -154,9 +172,10 @@ impl ArchiveWriter {
 
     pub fn start(&mut self, path: &SourcePath, file: &File) -> io::Result<()> {
         // Everything is deflated: some readers refuse a stored entry whose size comes after its data.
+        // The fastest level makes random bytes larger, and the next does not.
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Deflated)
-            .compression_level(Some(1))
+            .compression_level(Some(if file.kind == FileKind::Text { 1 } else { 2 }))
             .last_modified_time(self.modified)
             .unix_permissions(if file.executable { 0o755 } else { 0o644 });
         Ok(self.zip.start_file(path, options)?)

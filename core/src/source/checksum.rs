@@ -14,6 +14,10 @@ impl Checksum {
         Self(Sha256::digest(bytes).into())
     }
 
+    pub fn parse(digits: &str) -> Option<Self> {
+        hex::FromHex::from_hex(digits).ok().map(Self)
+    }
+
     /// Spells it without allocating, since a reply may hold ten thousand.
     fn spell(self, digits: &mut [u8; 64]) -> Option<&str> {
         hex::encode_to_slice(self.0, digits).ok()?;

@@ -15,8 +15,23 @@ const MOVE_CANDIDATES: usize = 200;
 
 /// Where the contents of text files are kept.
 pub trait Texts {
-    fn text(&self, file: &File) -> Result<String>;
+    /// Shows `visit` the text of each file in turn, until it returns `false`.
+    fn each_text(
+        &self,
+        files: &mut dyn Iterator<Item = &File>,
+        visit: &mut dyn FnMut(&str) -> bool,
+    ) -> Result<()>;
+
     fn keep(&self, checksum: Checksum, text: &str) -> Result<()>;
+
+    fn text(&self, file: &File) -> Result<String> {
+        let mut whole = String::new();
+        self.each_text(&mut [file].into_iter(), &mut |text| {
+            whole.push_str(text);
+            true
+        })?;
+        Ok(whole)
+    }
 }
 
 /// A file, and where it is.

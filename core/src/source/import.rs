@@ -60,7 +60,7 @@ pub enum ImportError {
     Encrypted(SourcePath),
     #[error("{0} does not have the size that the archive states for it.")]
     WrongSize(SourcePath),
-    #[error("The ZIP archive cannot be read: {0}.")]
+    #[error("The upload cannot be read as a ZIP archive: it is damaged, or of another format ({0}).")]
     Unreadable(#[from] zip::result::ZipError),
     #[error(transparent)]
     Path(#[from] super::PathError),
@@ -108,11 +108,21 @@ impl Import {
         if self.tree.is_empty() {
             return Err(TreeError::Empty);
         }
-        Ok((self.tree, self.skipped.into_iter().map(|(path, reason)| Skipped { path, reason }).collect()))
+        let skipped = self.skipped();
+        Ok((self.tree, skipped))
+    }
+
+    /// Unlike a version, a workspace may be empty.
+    pub fn into_tree(self) -> Tree {
+        self.tree
+    }
+
+    pub fn skipped(&self) -> Vec<Skipped> {
+        self.skipped.iter().map(|(path, reason)| Skipped { path: path.clone(), reason: *reason }).collect()
     }
 
     /// Whether this path is left out, in which case it is reported.
-    pub(super) fn skips(&mut self, path: &SourcePath) -> bool {
+    pub fn skips(&mut self, path: &SourcePath) -> bool {
         unwanted(path).map(|(part, reason)| self.skip(part, reason)).is_some()
     }
 

@@ -30,6 +30,8 @@ pub enum TreeError {
     Locked(SourcePath),
     #[error("{path} collides with {existing}: they are one file on macOS and Windows. Use {existing}.")]
     Collides { path: SourcePath, existing: SourcePath },
+    #[error("{0} cannot be written: .git belongs to git, which runs what it finds there.")]
+    Reserved(SourcePath),
     #[error("{0} cannot be both a file and a folder.")]
     FileAndFolder(String),
     #[error("{0} is given as text but holds a NUL character.")]
@@ -72,6 +74,18 @@ impl Tree {
         for (path, file) in delta.0 {
             self.set(path, file);
         }
+    }
+
+    pub fn patched(&self, delta: &Delta) -> Self {
+        let mut tree = self.clone();
+        tree.patch(delta.clone());
+        tree
+    }
+
+    /// The paths at which the two trees differ.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a SourcePath> {
+        let changed = self.iter().filter(|(path, file)| other.get(path) != Some(file));
+        changed.chain(other.iter().filter(|(path, _)| self.get(path).is_none())).map(|(path, _)| path)
     }
 
     pub(super) fn set(&mut self, path: SourcePath, file: Option<Rc<File>>) {

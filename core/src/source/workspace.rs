@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -68,7 +68,11 @@ impl Edit {
     pub(super) fn check_text(path: &SourcePath, content: &str) -> Result<(), TreeError> {
         memchr::memchr(0, content.as_bytes()).map_or(Ok(()), |_| Err(TreeError::Nul(path.clone())))
     }
-    fn paths(&self) -> [&SourcePath; 2] {
+    pub fn checksum(&self) -> Option<Checksum> {
+        if let Self::Write { checksum, .. } = self { Some(*checksum) } else { None }
+    }
+
+    pub fn paths(&self) -> [&SourcePath; 2] {
         match self {
             Self::Write { path, .. } | Self::Delete { path } => [path, path],
             Self::Move { from, to } => [from, to],
@@ -79,6 +83,11 @@ impl Edit {
 impl Workspace {
     pub fn new(base: Tree) -> Self {
         Self { tree: base.clone(), base, edits: Vec::new(), writes: BTreeMap::new() }
+    }
+
+    pub fn replay(base: Tree, edits: impl IntoIterator<Item = Edit>) -> Result<Self, TreeError> {
+        let mut workspace = Self::new(base);
+        edits.into_iter().try_for_each(|edit| workspace.apply(edit)).map(|()| workspace)
     }
 
     pub fn base(&self) -> &Tree {
@@ -96,9 +105,28 @@ impl Workspace {
 
     /// How the tree now differs from its base.
     pub fn delta(&self) -> Delta {
-        let touched = self.edits.iter().flat_map(Edit::paths);
-        let changed = touched.filter(|path| self.tree.get(path) != self.base.get(path));
-        Delta(changed.map(|path| (path.clone(), self.tree.get(path).cloned())).collect())
+        Delta(self.changed().map(|path| (path.clone(), self.tree.get(path).cloned())).collect())
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.changed().next().is_some()
+    }
+
+    /// Forgets the edits that later ones have cancelled, unless the rest depend on them.
+    pub fn tidy(&mut self) {
+        let changed: BTreeSet<&SourcePath> = self.changed().collect();
+        let needed: Vec<&Edit> =
+            self.edits.iter().filter(|edit| edit.paths().iter().any(|path| changed.contains(path))).collect();
+        if needed.len() < self.edits.len()
+            && let Ok(tidied) = Self::replay(self.base.clone(), needed.into_iter().cloned())
+            && tidied.delta() == self.delta()
+        {
+            *self = tidied;
+        }
+    }
+
+    fn changed(&self) -> impl Iterator<Item = &SourcePath> {
+        self.edits.iter().flat_map(Edit::paths).filter(|path| self.tree.get(path) != self.base.get(path))
     }
 
     /// Applies an edit whole, or not at all.
@@ -137,7 +165,7 @@ impl Workspace {
     }
 
     fn record(&mut self, mut edit: Edit) {
-        let Edit::Write { path, media_type, .. } = &mut edit else {
+        let Edit::Write { path, media_type, executable, .. } = &mut edit else {
             for path in edit.paths() {
                 self.writes.remove(path);
             }
@@ -146,8 +174,9 @@ impl Workspace {
         let position = *self.writes.entry(path.clone()).or_insert(self.edits.len());
         match self.edits.get_mut(position) {
             Some(earlier) => {
-                if let Edit::Write { media_type: earlier_type, .. } = earlier {
+                if let Edit::Write { media_type: earlier_type, executable: was_executable, .. } = earlier {
                     *media_type = media_type.take().or(earlier_type.take());
+                    *executable |= *was_executable;
                 }
                 *earlier = edit;
             }
@@ -165,6 +194,9 @@ fn unlocked(tree: &Tree, path: &SourcePath) -> Result<Rc<File>, TreeError> {
 }
 
 fn put(tree: &mut Tree, path: &SourcePath, file: Rc<File>) -> Result<(), TreeError> {
+    if path.as_str().split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
+        return Err(TreeError::Reserved(path.clone()));
+    }
     if tree.get(path).is_none()
         && let Some(existing) = tree.lookalike(path)
     {

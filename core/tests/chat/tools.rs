@@ -72,6 +72,7 @@ fn a_bad_call_is_an_answer_for_the_model_and_changes_nothing() {
         (call("write_file", json!({ "path": "b.ts" })), "missing field `content`"),
         (raw_call("write_file", "{path: 'b.ts'}"), "not valid JSON"),
         (write("../b.ts", "b"), "leads out"),
+        (write(".git/config", "b"), "belongs to git"),
         (write("src", "b"), "both a file and a folder"),
         (write("src/a.ts/b.ts", "b"), "both a file and a folder"),
         (write("b.ts", "b\0"), "NUL"),

@@ -56,7 +56,9 @@ impl Object {
                 ModelError::transient(message)
             }
         };
-        let response = send(request, signal).await.map_err(broken("The model could not be reached."))?;
+        let response = send(request, signal)
+            .await
+            .map_err(broken("The model could not be reached. The server's log has the cause."))?;
         if !response.ok() {
             let body =
                 Reader::whole(response.body(), 0, MAX_REFUSAL_BYTES).await.ok().flatten().unwrap_or_default();

@@ -36,7 +36,7 @@ pub struct Outbox {
 impl Outbox {
     /// How long to wait before trying again.
     pub fn pause_ms(&self) -> u64 {
-        (1_000 << self.failures.get().min(5)).min(30_000)
+        (1_000 << self.failures.get().min(5)).min(8_000)
     }
 }
 

@@ -50,6 +50,9 @@ async fn ask_host(function: &Function, request: &Request) -> Result<Verdict> {
     let answer = answer.map_err(|error| {
         Error::internal(format_args!("authenticate threw: {}", error.cause.unwrap_or_default()))
     })?;
+    if request.body_used() {
+        return Err(Error::internal("authenticate read the request's body. Have it read request.clone()."));
+    }
     if answer.is_falsy() {
         return Err(unauthorized("Sign in to use this API."));
     }

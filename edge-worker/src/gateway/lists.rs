@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use viby_core::access::Scope;
 use viby_core::chat::Request;
-use viby_core::error::{Error, Result};
+use viby_core::error::Result;
 use viby_core::protocol::{
     ChatPage, ListChatsQuery, MetadataInput, Page, PurgeInput, PurgeReply, parse_body, parse_query,
 };
@@ -19,12 +19,8 @@ const PURGES_AT_ONCE: usize = 4;
 pub async fn chats(request: &Request) -> Result<ChatPage> {
     let query: ListChatsQuery = parse_query(&request.query)?;
     let page = Page::of("chats", query.limit, query.after)?;
-    let filter = query.metadata.0.as_deref().map(MetadataInput::parse).transpose();
-    let filter = filter.map_err(|rule| Error::invalid(format_args!("Invalid query: metadata: {rule}")))?;
-    Database::connect()
-        .await?
-        .list_chats(&request.scope, &filter.map(|filter| filter.0).unwrap_or_default(), page)
-        .await
+    let filter = MetadataInput::from_query(query.metadata)?.unwrap_or_default();
+    Database::connect().await?.list_chats(&request.scope, &filter, page).await
 }
 
 pub async fn purge(scope: &Scope, body: &[u8]) -> Result<PurgeReply> {

@@ -133,7 +133,7 @@ impl Exchange<'_> {
             return Err(request.body_too_large());
         }
         match target.operation {
-            Operation::Capabilities => http::json(200, &self.settings.capabilities()),
+            Operation::Capabilities => http::json(200, &self.settings.capabilities(request.scope)),
             Operation::ListChats => http::json(200, &lists::chats(&request).await?),
             Operation::PurgeChats => {
                 let body = Reader::whole(self.request.body(), length as usize, request.body_limit()).await?;

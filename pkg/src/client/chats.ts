@@ -1,4 +1,5 @@
 import type * as Wire from "../generated/wire.ts";
+import { type ImportOptions, importProject } from "./imports.ts";
 import { path, type RequestOptions, type StreamOptions } from "./options.ts";
 import type { Transport } from "./transport.ts";
 import { type PageOptions, versions, type WithBytes } from "./versions.ts";
@@ -14,13 +15,6 @@ export interface GetChatOptions {
   versionsLimit?: number;
   versionsAfter?: string | null;
   signal?: AbortSignal;
-}
-
-/** Text has `content`; a binary file has `bytes`. */
-export type FileInput = Wire.EntryInput & { bytes?: Uint8Array };
-
-export interface ImportOptions extends Omit<Wire.ImportInput, "source"> {
-  source: { type: "files"; files: readonly FileInput[] } | { type: "zip"; bytes: Uint8Array };
 }
 
 export function chats(api: Transport) {
@@ -40,13 +34,9 @@ export function chats(api: Transport) {
     /** The most recently updated first. */
     list: (query?: ListChatsOptions): Promise<Wire.ChatPage> => api.list("/chats", query),
 
-    /** Creates a chat from files or a ZIP archive. The model is not called. */
-    import(input: ImportOptions, options?: RequestOptions): Promise<Wire.ImportReply> {
-      const { source, metadata, filePolicy, ...query } = input;
-      const fitsInQuery = source?.type === "zip" && !metadata && !filePolicy;
-      const call = fitsInQuery && source.bytes ? { query, body: source.bytes } : { body: input };
-      return api.json("POST", "/chats/imports", { ...options, ...call });
-    },
+    /** Creates a chat from files, a folder or a ZIP archive. The model is not called. */
+    import: (input: ImportOptions, options?: RequestOptions): Promise<Wire.ImportReply> =>
+      importProject(api, input, options),
 
     get: (chatId: string, query?: GetChatOptions): Promise<Wire.ChatDetail> => api.list(path`/chats/${chatId}`, query),
 
@@ -69,8 +59,11 @@ export function chats(api: Transport) {
       api.blobs(path`/chats/${chatId}/blobs`, { ...options, body: { checksums } }),
 
     /** Merges changes that were made on any version onto the latest. If they clash, the error has `conflict`. */
-    commit: (chatId: string, input: WithBytes<Wire.CommitInput>, options?: RequestOptions): Promise<Wire.VersionDetail> =>
-      api.json("POST", path`/chats/${chatId}/commits`, { ...options, body: input }),
+    commit: (
+      chatId: string,
+      input: WithBytes<Wire.CommitInput>,
+      options?: RequestOptions,
+    ): Promise<Wire.VersionDetail> => api.json("POST", path`/chats/${chatId}/commits`, { ...options, body: input }),
 
     /** How the chat stands, and then each new version and generation, until it is deleted. */
     feed: (chatId: string, options?: StreamOptions): AsyncGenerator<Wire.FeedEvent, void> =>

@@ -1,4 +1,9 @@
-import type { ErrorCode, MergeConflict } from "../generated/wire.ts";
+import type { ErrorCode, FileConflict } from "../generated/wire.ts";
+
+export interface MergeConflict {
+  latestVersionId: string;
+  conflicts: FileConflict[];
+}
 
 /** The server's own codes, or `http_<status>` for a failure that came without one. */
 export type ApiErrorCode = ErrorCode | "invalid_response" | `http_${number}`;
@@ -49,6 +54,15 @@ export class VibyStreamProtocolError extends Error {
 export class ConfigurationError extends Error {
   override readonly name = "ConfigurationError";
   readonly code = "configuration_error";
+}
+
+/** The device could not store a workspace. The edit is still in memory, and the next call tries again. */
+export class VibyStorageError extends Error {
+  override readonly name = "VibyStorageError";
+
+  constructor(cause: unknown) {
+    super("The workspace could not be stored on this device.", { cause });
+  }
 }
 
 export async function errorOfResponse(response: Response): Promise<VibyApiClientError> {

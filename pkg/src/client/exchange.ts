@@ -1,4 +1,4 @@
-import type { ClientOptions } from "./options.ts";
+import { type ClientOptions, headersOf } from "./options.ts";
 
 export interface Outgoing {
   method: string;
@@ -58,10 +58,10 @@ export class Exchange {
 
   async #fetch(lastEventId: string | undefined): Promise<Response> {
     const { method, url, body, signal, idleTimeoutMs, whole } = this.#request;
-    const { fetch = globalThis.fetch, headers: given, credentials } = this.#client;
+    const { fetch = globalThis.fetch, credentials } = this.#client;
     const connection = AbortSignal.any([this.#connection.signal, ...(signal ? [signal] : [])]);
     signal?.throwIfAborted();
-    const headers = new Headers(typeof given === "function" ? await given() : given);
+    const headers = await headersOf(this.#client);
     for (const [name, value] of Object.entries({ ...this.#request.headers, "last-event-id": lastEventId })) {
       if (value !== undefined) headers.set(name, value);
     }

@@ -16,7 +16,8 @@ export function generations(api: Transport) {
   async function wait(route: string, options: StreamOptions): Promise<Outcome> {
     let { after } = options;
     for (;;) {
-      for await (const event of api.events<Wire.GenerationEvent>(`${route}/events`, { ...options, after })) after = event.cursor;
+      for await (const event of api.events<Wire.GenerationEvent>(`${route}/events`, { ...options, after }))
+        after = event.cursor;
       const { generation, version } = await api.json<Wire.GenerationDetail>("GET", route, { signal: options.signal });
       const { status, error } = generation;
       if (status === "succeeded") return { status, generation, version };

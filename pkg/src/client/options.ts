@@ -1,3 +1,4 @@
+import type { Scope } from "../generated/wire.ts";
 import { ConfigurationError } from "./errors.ts";
 
 export interface ClientOptions {
@@ -9,6 +10,8 @@ export interface ClientOptions {
   credentials?: RequestCredentials;
   /** How often a GET or POST is sent again after a network error or a status of 502 to 504. 2 by default. */
   retries?: number;
+  /** Whose offline store the workspaces use. The server confirms it before any sync. */
+  scope?: Scope;
 }
 
 export interface RequestOptions {
@@ -35,6 +38,10 @@ export function baseUrlOf({ baseUrl = "/api/viby" }: ClientOptions): string {
   const url = String(baseUrl).trim();
   if (!url || /[?#]/.test(url)) throw new ConfigurationError("baseUrl must not be blank, or hold a ? or a #.");
   return url.replace(/\/+$/, "");
+}
+
+export async function headersOf({ headers }: ClientOptions): Promise<Headers> {
+  return new Headers(typeof headers === "function" ? await headers() : headers);
 }
 
 export function integer(name: string, value: number, min: number, max: number): number {

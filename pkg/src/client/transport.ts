@@ -2,21 +2,30 @@ import { decodeBlobs, EventStream, encodeBase64, send } from "../../wasm/client/
 
 import { ConfigurationError, invalidResponse } from "./errors.ts";
 import { Exchange } from "./exchange.ts";
-import { baseUrlOf, type ClientOptions, integer, type RequestOptions, type StreamOptions } from "./options.ts";
+import {
+  baseUrlOf,
+  type ClientOptions,
+  headersOf,
+  integer,
+  type RequestOptions,
+  type StreamOptions,
+} from "./options.ts";
 
 export type Method = "GET" | "POST" | "PATCH" | "DELETE";
 
 export interface Call extends RequestOptions {
   query?: object;
-  /** Sent as JSON, in which a field named `bytes` becomes `base64`. Bytes by themselves are a ZIP archive. */
-  body?: object;
+  /** Sent as JSON, in which a field named `bytes` becomes `base64`. A string is JSON already, and bytes are a ZIP. */
+  body?: object | string;
+  retries?: number;
 }
 
 const PREFERENCES = { full: undefined, minimal: "return=minimal", none: "entries=none" };
 
 /** Hands the typed client's calls to wasm. */
 export class Transport {
-  readonly #ready: () => Promise<void>;
+  /** Resolves once the wasm is loaded. */
+  readonly ready: () => Promise<void>;
   readonly #options: ClientOptions;
   readonly #baseUrl: string;
   readonly #retries: number;
@@ -25,10 +34,20 @@ export class Transport {
     if (options.fetch !== undefined && typeof options.fetch !== "function") {
       throw new ConfigurationError("fetch must be a function.");
     }
-    this.#ready = ready;
+    this.ready = ready;
     this.#options = options;
     this.#baseUrl = baseUrlOf(options);
     this.#retries = integer("retries", options.retries ?? 2, 0, 100);
+  }
+
+  /** The API's absolute address. */
+  get server(): string {
+    return new URL(this.#baseUrl, globalThis.location?.href).href;
+  }
+
+  async authorization(): Promise<string | null> {
+    // A function that renews a token may itself need the network.
+    return (await headersOf(this.#options).catch(() => undefined))?.get("authorization") ?? null;
   }
 
   /** A response whose body is the caller's to read. */
@@ -36,16 +55,23 @@ export class Transport {
     return this.#send("GET", path, call, false);
   }
 
+  #url(path: string): string {
+    if (!this.#options.fetch && !globalThis.location && !URL.canParse(this.#baseUrl)) {
+      throw new ConfigurationError(`Outside a browser, baseUrl must be an absolute URL. It is ${this.#baseUrl}.`);
+    }
+    return this.#baseUrl + path;
+  }
+
   async #send(method: Method, path: string, call: Call, whole: boolean): Promise<Response> {
-    await this.#ready();
-    const { body, signal, entries = "full" } = call;
+    await this.ready();
+    const { body, signal, entries = "full", retries = this.#retries } = call;
     const isArchive = body instanceof Uint8Array;
     const exchange = new Exchange(this.#options, {
       method,
-      url: this.#baseUrl + path + queryString(call.query),
+      url: this.#url(path) + queryString(call.query),
       signal,
       whole,
-      body: isArchive ? (body as Uint8Array<ArrayBuffer>) : JSON.stringify(body, withBase64),
+      body: isArchive || typeof body === "string" ? (body as BodyInit) : JSON.stringify(body, withBase64),
       headers: {
         "content-type": body && (isArchive ? "application/zip" : "application/json"),
         "idempotency-key": method === "POST" ? (call.idempotencyKey ?? randomKey()) : undefined,
@@ -53,12 +79,20 @@ export class Transport {
       },
     });
     // A repeated DELETE would report 404 for its own success, and a repeated PATCH could undo a newer one.
-    return send(exchange, method === "GET" || method === "POST" ? this.#retries : 0);
+    return send(exchange, method === "GET" || method === "POST" ? retries : 0);
   }
 
   async json<T>(method: Method, path: string, call: Call = {}): Promise<T> {
     const response = await this.#send(method, path, call, true);
     return response.json().catch(() => Promise.reject(invalidResponse(response, "JSON")));
+  }
+
+  async text(method: Method, path: string, call: Call): Promise<string> {
+    return (await this.#send(method, path, call, true)).text();
+  }
+
+  async bytes(method: Method, path: string, call: Call): Promise<Uint8Array> {
+    return new Uint8Array(await (await this.#send(method, path, call, true)).arrayBuffer());
   }
 
   /** For the methods whose last argument is the query and the signal together. */
@@ -81,9 +115,9 @@ export class Transport {
     const retryMs = integer("retryMs", options.retryMs ?? 1000, 0, 60_000);
     const maxReconnects = integer("maxReconnects", options.maxReconnects ?? 100, 0, 100);
     const idleTimeoutMs = integer("idleTimeoutMs", options.idleTimeoutMs ?? 15_000, 1, 3_600_000);
-    await this.#ready();
+    await this.ready();
 
-    const request = { method: "GET", url: this.#baseUrl + path, headers: { accept: "text/event-stream" } };
+    const request = { method: "GET", url: this.#url(path), headers: { accept: "text/event-stream" } };
     const exchange = new Exchange(this.#options, { ...request, signal, idleTimeoutMs });
     const stream = new EventStream(exchange, after, retryMs, maxReconnects);
     try {
@@ -114,6 +148,6 @@ function withBase64(_key: string, value: { bytes?: unknown } | null): unknown {
 }
 
 /** `crypto.randomUUID` is missing on pages that are not served over HTTPS. */
-function randomKey(): string {
+export function randomKey(): string {
   return encodeBase64(crypto.getRandomValues(new Uint8Array(18)));
 }

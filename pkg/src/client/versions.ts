@@ -30,8 +30,11 @@ export function versions(api: Transport) {
       api.json("GET", `${at(chatId, versionId)}/changes`, options),
 
     /** What differs between this version and its parent, or the version `from`. */
-    diff: (chatId: string, versionId: string, query?: { from?: string; signal?: AbortSignal }): Promise<Wire.VersionDiff> =>
-      api.list(`${at(chatId, versionId)}/diff`, query),
+    diff: (
+      chatId: string,
+      versionId: string,
+      query?: { from?: string; signal?: AbortSignal },
+    ): Promise<Wire.VersionDiff> => api.list(`${at(chatId, versionId)}/diff`, query),
 
     /** Makes a new version by changing this one. The model is not called. */
     apply: (chatId: string, versionId: string, input: WithBytes<Wire.ApplyInput>, options?: RequestOptions) =>

@@ -1,10 +1,9 @@
 import init from "../../wasm/client/client.js";
-import { clientFactory } from "../client/client.ts";
+import { bind } from "../client/client.ts";
 
 export * from "../client/index.ts";
 
-/** A typed client for the API. It returns at once, and loads its wasm on first use. */
-export const createVibyWebClient = clientFactory(async () => {
+export const { createVibyWebClient, createWorkspace } = bind(async () => {
   const url = new URL("../../wasm/client/client_bg.wasm", import.meta.url);
   try {
     await init({ module_or_path: url });

@@ -29,7 +29,9 @@ export interface VibyWorker {
 export function createVibyWorker<Env>({ authenticate, ...options }: WorkerOptions<Env> = {}): VibyWorker {
   let basePath: string;
   try {
-    basePath = configure(JSON.stringify(options), authenticate);
+    if (authenticate !== undefined && typeof authenticate !== "function")
+      throw new Error("authenticate must be a function.");
+    basePath = configure(JSON.stringify(options, refuseLossy), authenticate);
   } catch (error) {
     throw new ConfigurationError((error as Error).message);
   }
@@ -42,6 +44,14 @@ export function createVibyWorker<Env>({ authenticate, ...options }: WorkerOption
         fetch: (url, init) => handleRequest(new Request(url, init), { ...scope }),
       }),
   };
+}
+
+/** JSON would silently drop a misspelt `authenticate`, and turn NaN into a `null` that means "for ever". */
+function refuseLossy(name: string, value: unknown): unknown {
+  if (typeof value === "function")
+    throw new Error(`Invalid option ${name}: it is unknown, or does not take a function.`);
+  if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`Invalid option ${name}: it is ${value}.`);
+  return value;
 }
 
 /** The Durable Object of a chat. Export it from the Worker, and bind it as `VIBY_CHATS`. */

@@ -1,8 +1,6 @@
-/** Whose chats a request may reach. Each id has 1 to 255 characters. */
-export interface Scope {
-  tenantId: string;
-  userId: string;
-}
+import type { Scope } from "../generated/wire.ts";
+
+export type { Scope };
 
 /** A scope with headers for the response, a response of your own, or nothing for a 401. */
 export type Authentication = { scope: Scope; headers?: HeadersInit } | Response | null | undefined;

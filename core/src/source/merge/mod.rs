@@ -46,7 +46,7 @@ pub enum ConflictKind {
     Path,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(inline)]
 pub enum Side {
@@ -54,7 +54,7 @@ pub enum Side {
     Theirs,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Resolution {
     /// This side wins where they clash. The other's changes to other lines are kept.
     Take(Side),

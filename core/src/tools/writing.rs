@@ -6,12 +6,10 @@ use serde_json::json;
 
 use super::guards::{refuse_elision, unfence};
 use super::reading::text_file;
-use super::tools::{Done, path};
-use crate::chat::versions::write;
+use super::{Done, path};
 use crate::error::{Error, Result};
 use crate::protocol::{FileEdit, PartContent};
-use crate::source::{Edit, FileKind, MediaType, Occurrences, SourcePath, Workspace, replace};
-use crate::store::Store;
+use crate::source::{Edit, FileKind, MediaType, Occurrences, SourcePath, Texts, Workspace, replace};
 
 /// Create a text file, or replace the whole of one. Give `path` before `content`.
 #[derive(Deserialize, JsonSchema)]
@@ -56,33 +54,33 @@ pub(super) struct Delete {
 }
 
 impl Write {
-    pub fn run(self, store: &dyn Store, workspace: &mut Workspace) -> Result<Done> {
+    pub fn run(self, texts: &dyn Texts, workspace: &mut Workspace) -> Result<Done> {
         let path = path(&self.path)?;
         let media_type =
             self.media_type.filter(|given| !given.is_empty()).map(MediaType::try_from).transpose();
         let media_type = media_type.map_err(|rule| Error::invalid(format_args!("mediaType {rule}.")))?;
         let mut content = unfence(&path, &self.content).to_owned();
         if workspace.tree().get(&path).is_some_and(|file| file.kind == FileKind::Text) {
-            let (_, old) = text_file(store, workspace.tree(), &path)?;
+            let (_, old) = text_file(texts, workspace.tree(), &path)?;
             refuse_elision(&old, &content)?;
             // Models write LF whatever they read, which would change every line of a CRLF file.
             if old.contains("\r\n") && old.matches("\r\n").count() == old.matches('\n').count() {
                 content = content.replace("\r\n", "\n").replace('\n', "\r\n");
             }
         }
-        stage_text(store, workspace, path, &content, media_type)
+        stage_text(texts, workspace, path, &content, media_type)
     }
 }
 
 impl Replace {
-    pub fn run(self, store: &dyn Store, workspace: &mut Workspace) -> Result<Done> {
+    pub fn run(self, texts: &dyn Texts, workspace: &mut Workspace) -> Result<Done> {
         let path = path(&self.path)?;
-        let (_, old) = text_file(store, workspace.tree(), &path)?;
+        let (_, old) = text_file(texts, workspace.tree(), &path)?;
         let occurrences =
             if self.replace_all == Some(true) { Occurrences::All } else { Occurrences::ExactlyOne };
         let content = replace(&old, &self.old_text, &self.new_text, occurrences)?;
         refuse_elision(&self.old_text, &self.new_text)?;
-        stage_text(store, workspace, path, &content, None)
+        stage_text(texts, workspace, path, &content, None)
     }
 }
 
@@ -105,7 +103,7 @@ impl Delete {
 }
 
 fn stage_text(
-    store: &dyn Store,
+    texts: &dyn Texts,
     workspace: &mut Workspace,
     path: SourcePath,
     content: &str,
@@ -113,7 +111,8 @@ fn stage_text(
 ) -> Result<Done> {
     let existed = workspace.tree().get(&path).is_some();
     let edit = Edit::write(path.clone(), content, media_type)?;
-    write(store, workspace, edit.clone(), content.as_bytes())?;
+    workspace.apply(edit.clone())?;
+    edit.checksum().map_or(Ok(()), |checksum| texts.keep(checksum, content))?;
     Ok(match existed {
         true => done(edit, format!("Updated {path}."), FileEdit::Update { path }),
         false => done(edit, format!("Created {path}."), FileEdit::Create { path }),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex_lite::Regex;
 
 use crate::error::{Error, Result};
 use crate::source::SourcePath;
@@ -13,7 +13,7 @@ use crate::text;
 const ELIDED_LINES: usize = 3;
 
 /// The words of a comment that stands for code.
-static PLACEHOLDER: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+static PLACEHOLDER: LazyLock<Result<Regex, regex_lite::Error>> = LazyLock::new(|| {
     let code = "(code|file|component|content|implementation|function|method|class|logic|style|css|import|markup|html|jsx\
                 |section|route|prop|handler|page|form|config|line|field|item|rule|test|script|template|body|app)(e?s)?";
     let kept = "(unchanged|omitted|as before|as is|(remains?|stays?|is|are) (the )?same|same as (before|above|original))";
@@ -26,9 +26,7 @@ static PLACEHOLDER: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
         format!(r"^\W*(\.\.\.|{kept}|no changes)\W*$"),
         r"\b(keep (the )?existing|for brevity)\b".into(),
     ];
-    Regex::new(
-        &patterns.join("|").replace(r"\b", r"(?-u:\b)").replace(r"\w", "[a-z]").replace(r"\W", "[^a-z]"),
-    )
+    Regex::new(&patterns.join("|"))
 });
 
 /// Refuses `new` if it has a fresh "the rest is unchanged" comment where `old` had code.
