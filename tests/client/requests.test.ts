@@ -38,7 +38,7 @@ describe("a request", () => {
   });
 
   it("sends its input as JSON, with bytes in base64", async (t) => {
-    const { client, requests, sent } = await mockApi(t, [OK]);
+    const { client, requests, sent } = await mockApi(t, [json(201, { skipped: [] })]);
     await client.chats.import({ source: { type: "files", files: [{ type: "artifact", path: "a", bytes: LOGO }] } });
 
     assert.deepEqual(sent("content-type"), ["application/json"]);

@@ -57,6 +57,29 @@ it("imports, edits, restores and forks a project, and fetches its files by hash"
   assert.deepEqual(await (await chats.versions.artifact(fork.chat.id, fork.version.id, artifactId)).bytes(), LOGO);
 });
 
+it("follows a chat through a commit that clashes, its answer, and its diff", async () => {
+  const user = await stack.user();
+  const { chats } = user.client();
+  const { chat, version } = await user.import({ a: "base\n" });
+  const feed = chats.feed(chat.id);
+  assert.partialDeepStrictEqual((await feed.next()).value, { type: "feed.opened", data: { latestVersion: version } });
+  await user.write(version, { a: "theirs\n" });
+
+  const changes = [
+    { type: "write", path: "a", content: "ours\n" },
+    { type: "write-artifact", path: "logo.png", bytes: LOGO },
+  ] as const;
+  const commit = { baseVersionId: version.id, changes };
+  const { latestVersionId, conflicts } = await chats.commit(chat.id, commit).catch((error) => error.conflict);
+  const files = each(conflicts, "path").map((path) => ({ path, take: "ours" as const }));
+  const merged = await chats.commit(chat.id, { ...commit, resolve: { latestVersionId, files } });
+
+  const diff = await chats.versions.diff(chat.id, merged.version.id, { from: version.id });
+  assert.deepEqual([diff.fromVersionId, each(diff.files, "checksum")], [version.id, ["ours\n", LOGO].map(sha256)]);
+  await chats.delete(chat.id);
+  assert.deepEqual(each(await collect(feed), "type"), ["version.created", "version.created", "chat.deleted"]);
+});
+
 it("keeps the metadata and locks that come with a ZIP", async () => {
   const { chats } = await signIn();
   const source = { type: "zip", bytes: zipSync({ a: utf8("a") }) } as const;
