@@ -1,0 +1,5 @@
+import { answer } from "./answer.js";
+
+export { VibyChat, VibyUser } from "viby-edge/worker";
+
+export default { fetch: answer };
