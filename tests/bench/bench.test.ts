@@ -19,7 +19,7 @@ async function measured(figure: Omit<Figure, "label">, sample: (side: string, ro
     figures: [{ label: "Row", ...figure }],
     prepare: (server) => async (round) => [sample(server.url, round)],
   };
-  const [result] = await measure(standIn, { server: named("server"), peer: named("peer") }, { warmup: 1, rounds: 3 });
+  const [result] = await measure(standIn, { ours: named("server"), peer: named("peer") }, { warmup: 1, rounds: 3 });
   assert.ok(result);
   return result;
 }
@@ -31,7 +31,7 @@ test("the servers take turns, and the warm-up is left out of the median", async 
     return side === "peer" ? 80 : ([900, 30, 10, 20][round] ?? 0);
   });
   assert.equal(order.join(" "), "server peer peer server server peer peer server");
-  assert.deepEqual(result.server, { status: "measured", value: 20, samples: 3, min: 10, max: 30 });
+  assert.deepEqual(result.ours, { status: "measured", value: 20, samples: 3, min: 10, max: 30 });
   assert.deepEqual(judge(result), { ratio: 4, met: true });
 });
 
@@ -46,7 +46,7 @@ test("one wrong answer voids a server's figure", async () => {
     return 1;
   });
   assert.deepEqual(judge(result), { ratio: undefined, met: undefined });
-  assert.match(render([result]), /stand-in failed on the server: a file is missing/);
+  assert.match(render([result]), /stand-in failed \(ours\): a file is missing/);
 });
 
 test("tokens give their latency, and must come once each and in order", () => {

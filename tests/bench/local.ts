@@ -11,7 +11,10 @@ import { inRepo } from "../../scripts/paths.js";
 import type { ServerAddress } from "./server.ts";
 
 /** Starts the basic example, which leaves every option at its default. `stack` stops it again. */
-export async function startLocalServer(stack: AsyncDisposableStack, modelUrl: string): Promise<ServerAddress> {
+export async function startLocalServer(
+  stack: AsyncDisposableStack,
+  vars: Record<string, string>,
+): Promise<ServerAddress & { credentials: { secret: string } }> {
   const databaseUrl = await startDatabase(stack);
   await migrate(databaseUrl);
   const secret = randomBytes(32).toString("hex");
@@ -20,12 +23,7 @@ export async function startLocalServer(stack: AsyncDisposableStack, modelUrl: st
     port: await freePort(),
     stateDir: await temporaryFolder(stack),
     databaseUrl,
-    vars: {
-      VIBY_JWT_SECRET: secret,
-      VIBY_MODEL: "openai-compatible/scripted",
-      OPENAI_BASE_URL: modelUrl,
-      OPENAI_API_KEY: "unused",
-    },
+    vars: { VIBY_JWT_SECRET: secret, VIBY_MODEL: "openai-compatible/scripted", OPENAI_API_KEY: "unused", ...vars },
     quiet: true,
   });
   stack.defer(() => worker.stop());
@@ -45,7 +43,7 @@ export async function startDatabase(stack: AsyncDisposableStack): Promise<string
   return postgres.url;
 }
 
-async function temporaryFolder(stack: AsyncDisposableStack): Promise<string> {
+export async function temporaryFolder(stack: AsyncDisposableStack): Promise<string> {
   const folder = await mkdtemp(join(tmpdir(), "viby-bench-"));
   stack.defer(() => rm(folder, { recursive: true, force: true }));
   return folder;

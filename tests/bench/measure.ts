@@ -1,12 +1,16 @@
 import type { Case, Figure, Round } from "./cases/case.ts";
-import type { Server } from "./server.ts";
 
 export interface Repeats {
   warmup: number;
   rounds: number;
 }
 
-/** What became of one figure on one server. */
+export interface Sides<Side> {
+  ours: Side;
+  peer: Side | undefined;
+}
+
+/** What became of one figure on one side. */
 export type Reading =
   | { status: "measured"; value: number; samples: number; min: number; max: number }
   | { status: "failed"; error: string }
@@ -15,27 +19,27 @@ export type Reading =
 export interface Result extends Figure {
   id: string;
   table: string;
-  server: Reading;
+  ours: Reading;
   peer: Reading;
 }
 
-/** One server's part in a case. Its first error ends that part and discards its samples. */
-class Trial {
-  readonly #case: Case;
-  readonly #server: Server | undefined;
+/** One side's part in a case. Its first error ends that part and discards its samples. */
+class Trial<Side> {
+  readonly #case: Case<Side>;
+  readonly #side: Side | undefined;
   readonly #rounds: number[][] = [];
   #run: Round | undefined;
   #error: string | undefined;
 
-  constructor(benchCase: Case, server: Server | undefined) {
+  constructor(benchCase: Case<Side>, side: Side | undefined) {
     this.#case = benchCase;
-    this.#server = benchCase.needsDatabase && !server?.database ? undefined : server;
+    this.#side = side && benchCase.suits?.(side) === false ? undefined : side;
   }
 
   async run(round: number, keep: boolean): Promise<void> {
-    if (!this.#server || this.#error !== undefined) return;
+    if (!this.#side || this.#error !== undefined) return;
     try {
-      this.#run ??= await this.#case.prepare(this.#server);
+      this.#run ??= await this.#case.prepare(this.#side);
       const samples = await this.#run(round);
       if (keep) this.#rounds.push(samples);
     } catch (error) {
@@ -52,18 +56,14 @@ class Trial {
   }
 }
 
-/** Runs a case. The servers take turns, and swap places each round, so that drift hits both alike. */
-export async function measure(
-  benchCase: Case,
-  servers: { server: Server; peer: Server | undefined },
-  repeats: Repeats,
-): Promise<Result[]> {
+/** Runs a case. The sides take turns, and swap places each round, so that drift hits both alike. */
+export async function measure<Side>(benchCase: Case<Side>, sides: Sides<Side>, repeats: Repeats): Promise<Result[]> {
   const { id, table, figures, once, withoutPeer } = benchCase;
   const { warmup, rounds } = once ? { warmup: 0, rounds: 1 } : repeats;
-  const server = new Trial(benchCase, servers.server);
-  const peer = new Trial(benchCase, withoutPeer ? undefined : servers.peer);
+  const ours = new Trial(benchCase, sides.ours);
+  const peer = new Trial(benchCase, withoutPeer ? undefined : sides.peer);
   for (let round = 0; round < warmup + rounds; round++) {
-    for (const trial of round % 2 ? [peer, server] : [server, peer]) {
+    for (const trial of round % 2 ? [peer, ours] : [ours, peer]) {
       await trial.run(round, round >= warmup);
     }
   }
@@ -71,7 +71,7 @@ export async function measure(
     id,
     table,
     ...figure,
-    server: server.read(figure),
+    ours: ours.read(figure),
     peer: peer.read(figure),
   }));
 }

@@ -1,11 +1,13 @@
 import { parseArgs } from "node:util";
-import type { Repeats } from "./measure.ts";
+import { type RunOptions, runFlags, runOptions, runUsage, wholeNumber } from "./run.ts";
 import type { ServerAddress } from "./server.ts";
+
+const REPEATS = { rounds: 5, warmup: 2 };
 
 export const USAGE = `Usage: npm run bench -- [options]
 
 Times generations and versions over HTTP. With no --url, it starts this repository's Worker on a
-new PostgreSQL cluster.
+new PostgreSQL cluster. \`npm run bench -- --client --help\` describes the client's benchmark.
 
   --url <url>           A running server, with its base path: http://127.0.0.1:8787/api/viby
   --secret <secret>     Its HS256 JWT secret, or
@@ -15,29 +17,17 @@ new PostgreSQL cluster.
                         --peer-database
   --model-port <port>   Port of the scripted model. Point each running server at
                         http://127.0.0.1:<port>/v1 (Chat Completions)
-  --only <pattern>      Run the rows whose id matches this regular expression
-  --list                Print the ids of the rows and stop
-  --rounds <n>          Measured rounds (default 5)
-  --warmup <n>          Discarded rounds before them (default 2)
-  --json <file>         Also write the results as JSON
+${runUsage(REPEATS)}`;
 
-It exits with 1 if a server gave a wrong answer. A missed target is only reported.`;
-
-export interface Options {
+export interface Options extends RunOptions {
   server: ServerAddress | undefined;
   peer: ServerAddress | undefined;
   modelPort: number | undefined;
-  only: RegExp;
-  repeats: Repeats;
-  json: string | undefined;
-  list: boolean;
-  help: boolean;
 }
 
 export function parseOptions(args: string[]): Options {
   const text = { type: "string" } as const;
   const texts = { type: "string", multiple: true } as const;
-  const flag = { type: "boolean", default: false } as const;
   const { values } = parseArgs({
     args,
     options: {
@@ -50,12 +40,7 @@ export function parseOptions(args: string[]): Options {
       "peer-token": texts,
       "peer-database": text,
       "model-port": text,
-      only: { ...text, default: "" },
-      rounds: { ...text, default: "5" },
-      warmup: { ...text, default: "2" },
-      json: text,
-      list: flag,
-      help: flag,
+      ...runFlags(REPEATS),
     },
   });
 
@@ -73,18 +58,6 @@ export function parseOptions(args: string[]): Options {
     server: address(values.url, ""),
     peer: address(values.peer, "peer-"),
     modelPort: port === undefined ? port : wholeNumber("--model-port", port, 1),
-    only: new RegExp(values.only),
-    repeats: {
-      rounds: wholeNumber("--rounds", values.rounds, 1),
-      warmup: wholeNumber("--warmup", values.warmup, 0),
-    },
-    json: values.json,
-    list: values.list,
-    help: values.help,
+    ...runOptions(values),
   };
-}
-
-function wholeNumber(flag: string, text: string, least: number): number {
-  if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
-  throw new Error(`${flag} takes a whole number of at least ${least}, not "${text}"`);
 }

@@ -2,17 +2,20 @@ import type { Target, Unit } from "./cases/case.ts";
 import type { Reading, Result } from "./measure.ts";
 
 export interface Verdict {
-  /** How many times better the server is than the peer. */
+  /** How many times better ours is than the peer. */
   ratio: number | undefined;
   met: boolean | undefined;
 }
 
+const MORE_IS_BETTER: Unit[] = ["tokens/s", "events/s"];
+
 const valueIn = (reading: Reading) => (reading.status === "measured" ? reading.value : undefined);
 
-export function judge({ server, peer, unit, target }: Result): Verdict {
-  const ours = valueIn(server);
-  const theirs = valueIn(peer);
-  const ratio = ours && theirs ? (unit === "tokens/s" ? ours / theirs : theirs / ours) : undefined;
+export function judge(result: Result): Verdict {
+  const { unit, target } = result;
+  const ours = valueIn(result.ours);
+  const theirs = valueIn(result.peer);
+  const ratio = ours && theirs ? (MORE_IS_BETTER.includes(unit) ? ours / theirs : theirs / ours) : undefined;
   if (!target) return { ratio, met: undefined };
   if ("atMost" in target) return { ratio, met: ours === undefined ? ours : ours <= target.atMost };
   return { ratio, met: ratio === undefined ? ratio : ratio >= target.ratio };
@@ -26,9 +29,9 @@ export function render(results: Result[]): string {
   );
   const failures = new Set(
     results.flatMap((result) =>
-      (["server", "peer"] as const).flatMap((side) => {
+      (["ours", "peer"] as const).flatMap((side) => {
         const reading = result[side];
-        return reading.status === "failed" ? `${result.id} failed on the ${side}: ${reading.error}` : [];
+        return reading.status === "failed" ? `${result.id} failed (${side}): ${reading.error}` : [];
       }),
     ),
   );
@@ -39,7 +42,7 @@ function renderTable(title: string, rows: Result[], all: Result[]): string {
   const compared = rows.some((row) => row.peer.status !== "skipped");
   const columns: [heading: string, cell: (row: Result) => string][] = [
     [title, (row) => row.label],
-    ["Measured", (row) => readingText(row.server, row.unit)],
+    ["Measured", (row) => readingText(row.ours, row.unit)],
     ["Peer", (row) => (compared ? readingText(row.peer, row.unit) : "")],
     ["Ratio", (row) => times(judge(row).ratio)],
     ["Against 1,000 files", (row) => times(growth(row, all))],
@@ -59,8 +62,8 @@ function renderTable(title: string, rows: Result[], all: Result[]): string {
 /** For a row at 10,000 files, how many times the same row at 1,000: linear growth gives 10. */
 function growth(row: Result, all: Result[]): number | undefined {
   const smaller = all.find(({ id }) => id !== row.id && id === row.id.replace("/10k/", "/1k/"));
-  const from = smaller && valueIn(smaller.server);
-  const to = valueIn(row.server);
+  const from = smaller && valueIn(smaller.ours);
+  const to = valueIn(row.ours);
   return from && to ? to / from : undefined;
 }
 

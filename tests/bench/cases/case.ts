@@ -1,6 +1,6 @@
 import type { Server } from "../server.ts";
 
-export type Unit = "ms" | "tokens/s" | "queries/s" | "KB";
+export type Unit = "ms" | "tokens/s" | "events/s" | "queries/s" | "KB";
 
 /** How many times better than the peer, or a ceiling in the figure's own unit. */
 export type Target = { ratio: number } | { atMost: number };
@@ -14,22 +14,26 @@ export interface Figure {
   target?: Target | undefined;
 }
 
-/** Takes one round's samples. Throws if the server's answer was wrong in any way. */
+/** Takes one round's samples. Throws if an answer was wrong in any way. */
 export type Round = (round: number) => Promise<number[]>;
 
-export interface Case {
+/** `Side` is what is measured, and what it is compared with. */
+export interface Case<Side = Server> {
   /** What `--only` matches, such as `versions/1mb/fork`. */
   id: string;
   table: string;
   figures: Figure[];
-  /** For a count, which needs neither warm-up nor repeats. */
+  /** One round with no warm-up: for a count, or a row that is too slow to repeat. */
   once?: boolean;
-  needsDatabase?: boolean;
+  /** Whether a side has what the case needs. One that does not is skipped. */
+  suits?(side: Side): boolean;
   /** For sizes that a peer is not expected to accept. */
   withoutPeer?: boolean;
-  /** Does the untimed set-up on one server. */
-  prepare(server: Server): Round | Promise<Round>;
+  /** Does the untimed set-up on one side. */
+  prepare(side: Side): Round | Promise<Round>;
 }
+
+export const hasDatabase = (server: Server) => server.database !== undefined;
 
 /** Runs `action` a number of times, one after another. */
 export async function inTurn<T>(count: number, action: (index: number) => Promise<T>): Promise<T[]> {

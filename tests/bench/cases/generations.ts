@@ -4,7 +4,7 @@ import type { Model, Recital, Script } from "../model.ts";
 import type { Server } from "../server.ts";
 import { subscribe } from "../subscriber.ts";
 import type { TokenLog } from "../tokens.ts";
-import { type Case, inTurn } from "./case.ts";
+import { type Case, hasDatabase, inTurn } from "./case.ts";
 
 const TOKENS_PER_SECOND = 50;
 const FULL_SPEED: Script = { tokens: 5000 };
@@ -58,7 +58,7 @@ export function generationCases(model: Model): Case[] {
       id: "server/idle",
       figures: [{ label: "Database queries per idle subscriber", unit: "queries/s", target: { atMost: 0 } }],
       once: true,
-      needsDatabase: true,
+      suits: hasDatabase,
       prepare: (server) => () => idleQueries(server, model),
     },
     {

@@ -8,7 +8,7 @@ import {
   type ProjectSize,
 } from "../projects/project.ts";
 import type { Server } from "../server.ts";
-import { type Case, inTurn, type Round } from "./case.ts";
+import { type Case, hasDatabase, inTurn, type Round } from "./case.ts";
 import { assertContents, filesUpload, StoredVersion, type Upload, zipUpload } from "./stored-version.ts";
 
 const CALLS_PER_ROUND = 3;
@@ -87,7 +87,7 @@ function columnCases(column: Column): Case[] {
         },
       ],
       once: true,
-      needsDatabase: true,
+      suits: hasDatabase,
       prepare: onImport((base, { database }) => async () => {
         if (!database) return [];
         const before = await database.bytes();

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { Random } from "./random.ts";
 import { componentName, folderName, sourceText } from "./source-text.ts";
 
@@ -31,7 +30,7 @@ export function generateProject({ files, bytes }: ProjectSize): Project {
 
 /** Overwrites the start of a text with a mark that no store has seen, so none can deduplicate it. */
 export function distinctText(text: string): string {
-  const mark = `// ${randomUUID()}\n`;
+  const mark = `// ${crypto.randomUUID()}\n`;
   return mark + text.slice(mark.length);
 }
 
