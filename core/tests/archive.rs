@@ -67,7 +67,7 @@ fn every_file_comes_back_byte_for_byte() {
 
     let (mut writer, mut bytes) = (ArchiveWriter::new(Timestamp(1_800_000_000_000)), Vec::new());
     for (path, file) in tree.iter() {
-        writer.start(path, file).unwrap();
+        writer.start(path.as_str(), file).unwrap();
         writer.write(blobs.get(&file.checksum).unwrap()).unwrap();
         bytes.extend(writer.take());
     }

@@ -38,7 +38,10 @@ impl EventStream {
     pub async fn next(&mut self) -> Result<JsValue, JsValue> {
         loop {
             if let Some(events) = self.subscription.take_events() {
-                return JSON::parse(&String::from_utf8_lossy(&events));
+                let parsed = str::from_utf8(&events).ok().and_then(|json| JSON::parse(json).ok());
+                return parsed.ok_or_else(|| {
+                    VibyStreamProtocolError::new("The stream sent a frame that is not JSON.").into()
+                });
             }
             if self.subscription.is_finished() {
                 return Ok(JsValue::UNDEFINED);

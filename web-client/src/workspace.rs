@@ -136,13 +136,13 @@ impl Handle {
         self.0.take_touched().iter().map(ToString::to_string).collect()
     }
 
-    pub fn zip(&self) -> Result<Vec<u8>> {
+    /// Each name in the archive starts with `prefix`.
+    pub fn zip(&self, prefix: &str) -> Result<Vec<u8>> {
         let mut archive = ArchiveWriter::new(Timestamp(js_sys::Date::now() as i64));
         for (path, file) in self.0.tree().iter() {
-            let written = self
-                .0
-                .blobs
-                .read(file.checksum, |bytes| archive.start(path, file).and_then(|()| archive.write(bytes)));
+            let written = self.0.blobs.read(file.checksum, |bytes| {
+                archive.start(&format!("{prefix}{path}"), file).and_then(|()| archive.write(bytes))
+            });
             written?.map_err(Error::internal)?;
         }
         Ok(archive.finish().map_err(Error::internal)?)
@@ -156,6 +156,11 @@ impl Handle {
 /// Saving and syncing.
 #[wasm_bindgen]
 impl Handle {
+    #[wasm_bindgen(getter, js_name = isSaved)]
+    pub fn is_saved(&self) -> bool {
+        self.0.is_saved()
+    }
+
     pub fn snapshot(&self) -> Result<JsValue> {
         to_js(&self.0.snapshot()?)
     }

@@ -19,6 +19,16 @@ pub struct Listing {
     /// What goes before the next item.
     lead: Vec<u8>,
     items: VecDeque<Item>,
+    long_text: Option<LongText>,
+}
+
+/// A text that is longer than a piece. Escaped whole, it could take several times its size.
+#[derive(Debug)]
+struct LongText {
+    text: String,
+    sent: usize,
+    /// The rest of its item, from the closing quote on.
+    closing: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -43,40 +53,84 @@ impl Listing {
     fn new(json: &str, items: VecDeque<Item>) -> Result<Self> {
         let lead =
             json.strip_suffix("]}").ok_or_else(|| Error::internal("a reply does not end in its list"))?;
-        Ok(Self { lead: lead.into(), items })
+        Ok(Self { lead: lead.into(), items, long_text: None })
     }
 
     /// Whether the piece that was taken last was the end of the reply.
     pub fn is_finished(&self) -> bool {
-        self.items.is_empty()
+        self.items.is_empty() && self.long_text.is_none()
     }
 
     pub fn next_piece(&mut self, store: &dyn Store) -> Result<Vec<u8>> {
-        let (mut items, mut bytes) = (Vec::new(), 0);
-        while bytes < PIECE_BYTES
-            && let Some(item) = self.items.pop_front()
+        let mut piece = std::mem::take(&mut self.lead);
+        if self.long_text.is_none()
+            && let Some(item) = self.items.pop_front_if(|item| item.is_long())
         {
+            self.long_text = Some(LongText::open(store, &item, &mut piece)?);
+        }
+        match &mut self.long_text {
+            None => self.write_items(store, &mut piece)?,
+            Some(long_text) => {
+                if long_text.write_more(&mut piece)? {
+                    return Ok(piece);
+                }
+            }
+        }
+        self.long_text = None;
+        piece.extend_from_slice(if self.is_finished() { b"]}" } else { b"," });
+        Ok(piece)
+    }
+
+    fn write_items(&mut self, store: &dyn Store, piece: &mut Vec<u8>) -> Result<()> {
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        while let Some(item) = self.items.pop_front_if(|item| bytes < PIECE_BYTES && !item.is_long()) {
             bytes += ITEM_BYTES + item.text().map_or(0, |(_, size)| size);
             items.push(item);
         }
-
-        let mut piece = std::mem::replace(&mut self.lead, b",".into());
         piece.reserve((bytes + bytes / 8) as usize);
         let mut texts = store.texts(items.iter().filter_map(Item::text));
         for item in &items {
             let content = item.text().and_then(|_| texts.next()).transpose()?;
-            item.write(content.as_deref().map(as_text).transpose()?, &mut piece)?;
+            item.write(content.as_deref().map(as_text).transpose()?, piece)?;
             piece.push(b',');
         }
         piece.pop_if(|last| *last == b',');
-        if self.is_finished() {
-            piece.extend_from_slice(b"]}");
+        Ok(())
+    }
+}
+
+impl LongText {
+    /// Writes the item as far as the opening quote of its content.
+    fn open(store: &dyn Store, item: &Item, piece: &mut Vec<u8>) -> Result<Self> {
+        const OPENING: &[u8] = br#""content":""#;
+        item.write(Some(""), piece)?;
+        let start =
+            memchr::memmem::rfind(piece, OPENING).ok_or_else(|| Error::internal("an item has no content"))?;
+        let bytes = store.texts(item.text()).next().transpose()?.unwrap_or_default();
+        Ok(Self {
+            text: String::from_utf8(bytes).map_err(Error::internal)?,
+            sent: 0,
+            closing: piece.split_off(start + OPENING.len()),
+        })
+    }
+
+    /// Whether there is more after this.
+    fn write_more(&mut self, piece: &mut Vec<u8>) -> Result<bool> {
+        let end = self.text.ceil_char_boundary(self.sent + PIECE_BYTES as usize);
+        let quoted = serde_json::to_vec(self.text.get(self.sent..end).unwrap_or_default())?;
+        piece.extend_from_slice(quoted.get(1..quoted.len() - 1).unwrap_or_default());
+        self.sent = end;
+        if end == self.text.len() {
+            piece.append(&mut self.closing);
         }
-        Ok(piece)
+        Ok(end < self.text.len())
     }
 }
 
 impl Item {
+    fn is_long(&self) -> bool {
+        self.text().is_some_and(|(_, size)| size > PIECE_BYTES)
+    }
     /// The content that it shows, if any.
     fn text(&self) -> Option<(Checksum, u64)> {
         match self {

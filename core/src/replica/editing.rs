@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Replica;
 use super::state::{Answer, Label, Operation, Step, question};
 use crate::error::{Error, Result};
-use crate::protocol::Change;
+use crate::protocol::{Change, PartContent};
 use crate::source::{
     Checksum, Delta, Edit, File, FileKind, MediaType, Occurrences, Resolution, SourcePath, TreeError,
     Workspace, replace,
@@ -18,7 +18,7 @@ const UNDO_BYTES: u64 = 64_000_000;
 impl Replica {
     /// The file at `path`, which this handle has then seen.
     pub fn read(&mut self, path: &SourcePath) -> Result<&File> {
-        self.seen.remove(path);
+        self.seen.insert(path.clone(), self.tree().get(path).cloned());
         Ok(self.tree().get(path).ok_or_else(|| TreeError::Missing(path.clone()))?)
     }
 
@@ -76,26 +76,31 @@ impl Replica {
     /// Runs one of the agent's tools, and returns what a model is told.
     pub fn run_tool(&mut self, name: &str, arguments: &Value) -> Result<String> {
         let mut scratch = Workspace::new(self.tree().clone());
-        match Tool::run(&self.blobs, &mut scratch, name, arguments) {
-            Ok(done) => {
-                done.edit.map_or(Ok(()), |edit| self.take_step(self.step(edit)?)).map(|()| done.output)
+        let done = match Tool::run(&self.blobs, &mut scratch, name, arguments) {
+            Err(refusal) if refusal.is_refusal() => return Ok(tools::refused(&refusal.message)),
+            done => done?,
+        };
+        match (done.edit, done.part) {
+            (Some(edit), _) if matches!(Tool::named(name), Some(Tool::Write | Tool::Delete)) => {
+                self.overwrite(edit)?
             }
-            Err(refusal) if refusal.is_refusal() => Ok(tools::refused(&refusal.message)),
-            Err(error) => Err(error),
+            (Some(edit), _) => self.take_step(self.step(edit)?)?,
+            (_, Some(PartContent::FileRead { path })) => self.read(&path).map(drop)?,
+            _ => {}
         }
+        Ok(done.output)
     }
-
     /// Whether there was anything to undo.
     pub fn undo(&mut self) -> Result<bool> {
         let Some(step) = self.undo.pop_back() else { return Ok(false) };
         self.redo.push(step.clone());
-        self.perform(Operation::Step(step.reversed())).map(|()| true)
+        self.attempt(step.reversed()).map(|()| true)
     }
 
     pub fn redo(&mut self) -> Result<bool> {
         let Some(step) = self.redo.pop() else { return Ok(false) };
         self.undo.push_back(step.clone());
-        self.perform(Operation::Step(step)).map(|()| true)
+        self.attempt(step).map(|()| true)
     }
 
     pub fn changes(&self) -> Result<Vec<Change>> {
@@ -137,16 +142,16 @@ impl Replica {
         for (path, file) in &mut step.before.0 {
             *file = self.seen.get(path).unwrap_or(file).clone();
         }
-        let written = step.after.clone();
-        self.take_step(step)?;
-        for (path, file) in written.0 {
-            if self.tree().get(&path) == file.as_ref() {
-                self.seen.remove(&path);
-            } else if self.state.stalled.is_empty() {
-                // It was merged, and the writer still has only its own text.
-                self.seen.insert(path, file);
-            }
-        }
+        self.take_step(step)
+    }
+
+    /// Once a step is taken, the handle knows its own result: not what a merge may have added to it.
+    fn attempt(&mut self, step: Step) -> Result<()> {
+        let after = step.after.clone();
+        self.perform(Operation::Step(step))?;
+        let is_stalled =
+            self.state.stalled.last().is_some_and(|last| last.author == self.author && last.after == after);
+        self.seen.extend(after.0.into_iter().filter(|_| !is_stalled));
         Ok(())
     }
 
@@ -160,7 +165,7 @@ impl Replica {
     }
 
     fn take_step(&mut self, step: Step) -> Result<()> {
-        self.perform(Operation::Step(step.clone()))?;
+        self.attempt(step.clone())?;
         self.redo.clear();
         self.undo.push_back(step);
         let size = |step: &Step| step.before.0.values().flatten().map(|file| file.size).sum::<u64>();

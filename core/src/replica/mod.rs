@@ -33,7 +33,8 @@ pub struct Replica {
     unsaved: Option<Vec<Operation>>,
     /// The trees of the server's versions that are in use, or about to be.
     versions: BTreeMap<VersionId, Tree>,
-    /// For each file that another tab has changed since this one read it, what this one last saw.
+    /// Each file as this handle last read or wrote it, or as it was before another tab changed it.
+    /// A whole-file write is merged from that, so a stale editor undoes nobody's work.
     seen: BTreeMap<SourcePath, Option<Rc<File>>>,
     undo: VecDeque<Step>,
     redo: Vec<Step>,
@@ -88,7 +89,7 @@ impl Replica {
         let anchor = self.state.anchor.as_ref().map_or(0, |anchor| anchor.id.number());
         self.versions.retain(|id, _| id.number() >= anchor);
         // Unsaved operations may yet be applied to another tab's state, and need whatever they were made from.
-        if self.unsaved.as_ref().is_none_or(Vec::is_empty) {
+        if self.is_saved() {
             self.blobs.sweep(|| {
                 let trees = self.versions.values().chain([self.state.landed.base()]).flat_map(Tree::iter);
                 let files =

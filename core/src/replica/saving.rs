@@ -38,9 +38,12 @@ impl Replica {
         Self { unsaved: Some(Vec::new()), ..self }
     }
 
-    /// `None` if nothing is unsaved.
-    pub fn snapshot(&self) -> Result<Option<Snapshot>> {
-        let operations @ 1.. = self.unsaved.as_ref().map_or(0, Vec::len) else { return Ok(None) };
+    pub fn is_saved(&self) -> bool {
+        self.unsaved.as_ref().is_none_or(Vec::is_empty)
+    }
+
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let operations = self.unsaved.as_ref().map_or(0, Vec::len);
         let State { anchor, landed, commits, draft, incoming, stalled, answers, .. } = &self.state;
         let [anchor, incoming] = [anchor, incoming].map(|version| version.as_ref().map(|version| version.id));
         let saved = Saved {
@@ -57,7 +60,7 @@ impl Replica {
         };
         let (state, versions) =
             (serde_json::to_string(&saved)?, anchor.into_iter().chain(incoming).collect());
-        Ok(Some(Snapshot { state, versions, blobs: self.state.local_blobs(), operations }))
+        Ok(Snapshot { state, versions, blobs: self.state.local_blobs(), operations })
     }
 
     /// A snapshot with this many operations is in the store.

@@ -138,6 +138,9 @@ impl State {
         if let Some(incoming) = self.incoming.clone() {
             self.rebase(incoming, texts)?;
         }
+        // An answer names a path, so a file shows one conflict at a time.
+        let mut paths = BTreeSet::new();
+        self.conflicts.retain(|conflict| paths.insert(conflict.path.clone()));
         if self.incoming.is_none() && self.stalled.is_empty() {
             self.answers.clear();
         }

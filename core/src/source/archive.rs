@@ -1,6 +1,7 @@
 //! ZIP archives, in and out.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::io::{self, Cursor, Read, Write};
 use std::rc::Rc;
 
@@ -72,7 +73,7 @@ impl Import {
     /// Drops what is skipped, and checks the limits on the rest before anything is inflated.
     fn choose(&mut self, members: Vec<Member>) -> Result<Vec<Member>, ImportError> {
         let wrapper = wrapper(&members);
-        let (mut chosen, mut bytes) = (Vec::new(), 0);
+        let (mut chosen, mut bytes, mut paths) = (Vec::new(), 0, BTreeSet::new());
         for mut member in members {
             if wrapper.as_ref().is_some_and(|wrapper| member.path.folders().next() == Some(wrapper)) {
                 member.path = member.path.without_top_folder().unwrap_or(member.path);
@@ -84,6 +85,8 @@ impl Import {
                 continue;
             } else if member.is_encrypted {
                 return Err(ImportError::Encrypted(member.path));
+            } else if !paths.insert(member.path.clone()) {
+                return Err(ImportError::Duplicate(member.path));
             }
             check_limits(&member.path, member.size, chosen.len() + 1, bytes)?;
             bytes += member.size;
@@ -95,7 +98,10 @@ impl Import {
 
 fn members(archive: &ZipArchive<Cursor<&[u8]>>) -> Result<Vec<Member>, ImportError> {
     if archive.has_duplicate_names() {
-        return Err(ImportError::DuplicateEntries);
+        let directory =
+            archive.clone().into_inner().into_inner().get(archive.central_directory_start() as usize..);
+        let name = repeated_name(directory.unwrap_or_default()).unwrap_or_default();
+        return Err(ImportError::Duplicate(SourcePath::parse(&String::from_utf8_lossy(name))?));
     }
     let mut members = Vec::new();
     for index in 0..archive.len() {
@@ -113,6 +119,22 @@ fn members(archive: &ZipArchive<Cursor<&[u8]>>) -> Result<Vec<Member>, ImportErr
         }
     }
     Ok(members)
+}
+
+/// The zip crate keeps one entry of each name and does not say which had two, so this walks the central directory.
+fn repeated_name(mut directory: &[u8]) -> Option<&[u8]> {
+    let mut names = BTreeSet::new();
+    loop {
+        let (header, rest) = directory.split_first_chunk::<46>()?;
+        let [name, extra, comment] =
+            [[header[28], header[29]], [header[30], header[31]], [header[32], header[33]]]
+                .map(u16::from_le_bytes)
+                .map(usize::from);
+        if let Some(name) = names.replace(rest.get(..name)?) {
+            return Some(name);
+        }
+        directory = rest.get(name + extra + comment..)?;
+    }
 }
 
 /// The one folder around the whole project, as Finder, Explorer and GitHub add it.
@@ -133,11 +155,13 @@ fn inflate(
 ) -> Result<(), ImportError> {
     into.clear();
     into.reserve_exact(member.size as usize + 1);
-    archive.by_index(member.index)?.take(member.size + 1).read_to_end(into).map_err(ZipError::from)?;
-    if into.len() as u64 != member.size {
-        return Err(ImportError::WrongSize(member.path.clone()));
+    let read =
+        archive.by_index(member.index).and_then(|entry| Ok(entry.take(member.size + 1).read_to_end(into)?));
+    let damaged = |cause: &dyn ToString| ImportError::Damaged(member.path.clone(), cause.to_string());
+    match read.map_err(|error| damaged(&error))? as u64 == member.size {
+        true => Ok(()),
+        false => Err(damaged(&"it does not have the size that the archive states")),
     }
-    Ok(())
 }
 
 /// Writes an archive piece by piece, so that it can be sent while it is made.
@@ -170,7 +194,7 @@ impl ArchiveWriter {
         Self { zip: ZipWriter::new_stream(output.clone()), output, modified: modified.unwrap_or_default() }
     }
 
-    pub fn start(&mut self, path: &SourcePath, file: &File) -> io::Result<()> {
+    pub fn start(&mut self, path: &str, file: &File) -> io::Result<()> {
         // Everything is deflated: some readers refuse a stored entry whose size comes after its data.
         // The fastest level makes random bytes larger, and the next does not.
         let options = SimpleFileOptions::default()

@@ -52,14 +52,13 @@ pub enum SkipReason {
 pub enum ImportError {
     #[error("{0} appears twice in the import.")]
     Duplicate(SourcePath),
-    #[error("The archive has two entries of the same name.")]
-    DuplicateEntries,
+
     #[error("The locked path {0} is not in the import.")]
     LockMissing(SourcePath),
     #[error("{0} is encrypted. Upload an archive that has no password.")]
     Encrypted(SourcePath),
-    #[error("{0} does not have the size that the archive states for it.")]
-    WrongSize(SourcePath),
+    #[error("{0} cannot be read from the archive: {1}.")]
+    Damaged(SourcePath, String),
     #[error("The upload cannot be read as a ZIP archive: it is damaged, or of another format ({0}).")]
     Unreadable(#[from] zip::result::ZipError),
     #[error(transparent)]

@@ -6,6 +6,7 @@ mod commits;
 mod crashes;
 mod guards;
 mod hand_edits;
+mod replicas;
 mod script;
 mod steps;
 mod store;

@@ -64,3 +64,18 @@ fn a_change_to_a_large_project_stores_little_and_a_refused_one_nothing() {
     assert_eq!(files_of(&world.post(&changes, json!({ "changes": [write("src/1.ts")] }))).len(), 10_000);
     assert!(world.store.bytes() - before < 2_000);
 }
+
+#[test]
+fn long_texts_come_back_whole_wherever_they_are_in_a_list() {
+    let long = "\"content\":\"é\n🦀".repeat(200_000);
+    let files = [("a", &*long), ("b", "short"), ("c", &long), ("d", &long)];
+    let mut world = World::with_files(&files);
+    assert!(world.files().iter().map(|(path, text)| (path.as_str(), text.as_str())).eq(files));
+
+    let changes = json!([{ "type": "write", "path": "e", "content": long, "mediaType": "text/plain" }]);
+    world.edit_by_hand(changes.as_array().unwrap());
+    let latest = world.latest();
+    assert!(
+        world.get(&format!("{CHAT}/versions/{}/changes", latest.as_str().unwrap()))["changes"] == changes
+    );
+}

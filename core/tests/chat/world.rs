@@ -75,9 +75,13 @@ impl World {
     /// Like the real client, it sends a request again under the same key until it is answered.
     pub fn request(&mut self, method: &str, path: &str, body: Value) -> Result<Value> {
         self.requests += 1;
+        self.keyed_request(method, path, body, &self.requests.to_string())
+    }
+
+    pub fn keyed_request(&mut self, method: &str, path: &str, body: Value, key: &str) -> Result<Value> {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let scope = Scope { tenant_id: "tenant".into(), user_id: "user".into() };
-        let header = |name: &str| (name == "idempotency-key").then(|| self.requests.to_string());
+        let header = |name: &str| (name == "idempotency-key").then(|| key.into());
         let mut request = Request::new(scope, Target::resolve(method, path)?, method, query, &header)?;
         request.new_chat = request.target.operation.creates_chat().then(|| ChatId::from_random([7; 16]));
         let body = if body.is_null() { String::new() } else { body.to_string() };

@@ -14,6 +14,9 @@ use super::Object;
 use crate::calls::{ChatCall, ChatName, success};
 use crate::platform::streams::Reader;
 
+/// A frame's header, and the one read that runs past its end.
+const SLACK_BYTES: usize = 2 << 20;
+
 impl Object {
     /// The source's side.
     pub(super) fn export(self: &Rc<Self>, request: &Request) -> Result<Response> {
@@ -59,6 +62,9 @@ impl Object {
                 }
             }
             received.drain(..received.len() - rest.len());
+            // Growing step by step would take twice the largest file.
+            let largest = expected.as_slice().iter().map(|(.., size)| *size as usize).max().unwrap_or(0);
+            received.reserve_exact((largest + SLACK_BYTES).saturating_sub(received.len()));
             self.watch()?;
         }
         export

@@ -150,7 +150,7 @@ impl Object {
         let mut contents = self.contents(version.chat_id, &blobs);
         let (mut archive, mut enough) = (ArchiveWriter::new(version.created_at), WHOLE_ARCHIVE_BYTES);
         for ((path, file), blob) in tree.iter().zip(&blobs) {
-            archive.start(path, file).map_err(Error::internal)?;
+            archive.start(path.as_str(), file).map_err(Error::internal)?;
             let mut content = contents.open(*blob).await?;
             while let Some(piece) = content.next_piece().await? {
                 for part in piece.chunks(PIECE_BYTES) {

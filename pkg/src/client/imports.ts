@@ -43,7 +43,8 @@ async function prepare(source: ImportOptions["source"], rest: object): Promise<[
         if (!intake.skips(path)) intake.addBytes(path, await bytesOf(file), undefined, false);
       }
       const [skipped, folder] = [intake.skipped(), intake.open()];
-      const archive = folder.zip();
+      // The server removes one wrapper, which must not be a folder of the project.
+      const archive = folder.zip("project/");
       folder.free();
       return [archiveCall(archive, rest), skipped];
     }

@@ -36,23 +36,37 @@ export class Remote {
   async push(call: Call): Promise<boolean> {
     const [idempotencyKey, body] = this.#handle.nextPush() ?? [];
     if (!body) return false;
-    const reply = await this.#api
-      .text("POST", `${this.#chat}/commits`, { ...call, idempotencyKey, body, entries: "minimal" })
-      .catch((error) => (error instanceof VibyApiClientError && error.conflict) || Promise.reject(error));
-    const landed = typeof reply === "string";
-    const listing = landed ? reply : await this.#listing(reply.latestVersionId, call);
+    const request = { ...call, idempotencyKey, body, entries: "minimal" } as const;
+    const [listing, landed] = await this.#api.text("POST", `${this.#chat}/commits`, request).then(
+      (listing) => [listing, true] as const,
+      async (error) => [await this.#listing(await this.#cause(error, call), call), false] as const,
+    );
     this.#handle.arrive(await this.#load(listing, call), idempotencyKey, landed);
     return true;
   }
 
   /** Fetches this version, or else the latest, and says whether it was new. */
   async pull(call: Call, versionId?: string): Promise<boolean> {
-    const latest = () =>
-      this.#api.json<Wire.VersionPage>("GET", `${this.#chat}/versions`, { ...call, query: { limit: 1 } });
-    const id = versionId ?? (await latest()).versions[0]?.id;
+    const id = versionId ?? (await this.#latest(call));
     if (!id || id === this.#handle.versionId) return false;
     this.#handle.arrive(await this.#load(await this.#listing(id, call), call), undefined, false);
     return id === this.#handle.versionId;
+  }
+
+  /** The newer version because of which a commit was refused. The merge is then done here, where it can be helped. */
+  async #cause(error: unknown, call: Call): Promise<string> {
+    if (!(error instanceof VibyApiClientError)) throw error;
+    const id = error.conflict?.latestVersionId ?? (error.status === 400 && (await this.#latest(call)));
+    if (!id || id === this.#handle.versionId) throw error;
+    return id;
+  }
+
+  async #latest(call: Call): Promise<string | undefined> {
+    const page = await this.#api.json<Wire.VersionPage>("GET", `${this.#chat}/versions`, {
+      ...call,
+      query: { limit: 1 },
+    });
+    return page.versions[0]?.id;
   }
 
   #listing(versionId: string, call: Call): Promise<string> {

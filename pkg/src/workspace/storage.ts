@@ -11,6 +11,8 @@ interface Stored {
 
 /** Keeps one workspace in IndexedDB, in step with the other tabs that have it open. */
 export class Storage {
+  /** Whether the server has shown that this chat is the user's. Until then, nothing is stored for it. */
+  isConfirmed = false;
   readonly #database: Database;
   readonly #key: string;
   readonly #handle: Handle;
@@ -42,9 +44,9 @@ export class Storage {
     const written = await this.#database.transact("readwrite", async (stores) => {
       const stored: Stored | undefined = await result(stores.states.get(this.#key));
       if (stored && stored.revision !== this.#revision) await this.#adopt(stores, stored);
-      const snapshot = this.#handle.snapshot();
-      if (!snapshot) return undefined;
-      const { operations, ...next } = snapshot;
+      // A chat with no version gives nothing to save, but must be known offline all the same.
+      if (this.#handle.isSaved && (stored || !this.isConfirmed)) return undefined;
+      const { operations, ...next } = this.#handle.snapshot();
       this.#write(stores, stored, { ...next, revision: newRevision });
       return { operations, dropped: without(stored?.versions, next.versions) };
     });

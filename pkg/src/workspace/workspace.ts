@@ -92,7 +92,7 @@ export class Workspace {
 
   /** The files as they are now, as a ZIP archive. */
   async toZip(): Promise<Uint8Array<ArrayBuffer>> {
-    return this.#session.handle.zip() as Uint8Array<ArrayBuffer>;
+    return this.#session.handle.zip("") as Uint8Array<ArrayBuffer>;
   }
 
   /** Saves, and frees its memory. */

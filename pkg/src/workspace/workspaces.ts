@@ -49,6 +49,7 @@ export function workspaces(api: Transport, given: Wire.Scope | undefined) {
         await save();
         if (!storage?.exists) await fetch({ signal });
         else if (!versionId && navigator.onLine) await fetch(briefly()).catch(() => {});
+        if (storage) storage.isConfirmed = true;
         await save();
         return new Workspace(session, remote);
       } catch (error) {
