@@ -8,10 +8,14 @@ use viby_core::source::FileKind;
 use web_sys::ReadableStream;
 use worker::{Bucket, ResponseBody};
 
-use crate::platform::{OrUnavailable, env};
+use crate::platform::{OrUnavailable, by_deadline, env};
+
+const PUT_TIMEOUT_MS: u64 = 60_000;
 
 pub async fn put(chat: ChatId, kind: FileKind, checksum: &str, bytes: Vec<u8>) -> Result<()> {
-    bucket()?.put(key(chat, kind, checksum), bytes).execute().await.map(drop).or_unavailable()
+    let put =
+        async { bucket()?.put(key(chat, kind, checksum), bytes).execute().await.map(drop).or_unavailable() };
+    by_deadline(PUT_TIMEOUT_MS, "a write to R2", put).await
 }
 
 /// A file's length and bytes.

@@ -14,10 +14,12 @@ use web_sys::{Request, Response};
 use crate::calls::{self, ChatCall, ChatName, UserCall};
 use crate::config::settings;
 use crate::platform::sqlite::{Sqlite, number};
-use crate::platform::{self, http, now};
+use crate::platform::{self, by_deadline, http, now};
 
 /// How long a repeat of a request to create a chat finds the first one's chat.
 const CREATION_MEMORY_MS: u64 = 24 * 60 * 60 * 1_000;
+
+const AUDIT_TIMEOUT_MS: u64 = 5_000;
 
 #[wasm_bindgen]
 pub struct UserObject(Rc<User>);
@@ -101,7 +103,13 @@ impl User {
     /// A crash can lose a ticket's return, so a user is refused only after each chat has confirmed its ticket.
     async fn audit(&self, scope: &Scope) -> Result<()> {
         let checks = self.tickets()?.into_iter().map(async |(ticket, key)| {
-            let held = ChatName::new(scope, key).ask(&ChatCall::Holds(ticket)).await.unwrap_or(true);
+            let held = by_deadline(
+                AUDIT_TIMEOUT_MS,
+                "an audit",
+                ChatName::new(scope, key).ask(&ChatCall::Holds(ticket)),
+            )
+            .await
+            .unwrap_or(true);
             if held { Ok(()) } else { self.return_ticket(ticket) }
         });
         join_all(checks).await.into_iter().collect()

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { before, describe, it } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { assertInvalid, assertMissing, assertRefused, each, type Json, type Reply } from "../support/contract.ts";
 import { checksums, noisyText, PROJECT } from "../support/files.ts";
 import { DONE, HANG, lastRequest, refuse, say, script, scriptFor, stepsOf, tries, writes } from "../support/scripts.ts";
@@ -238,5 +239,30 @@ describe("after all Durable Object storage is wiped", async () => {
   it("an expired chat can still be purged", async () => {
     assert.deepEqual(await user.post("/chats/purge"), { purged: 1 });
     assert.deepEqual([await stores.rows(held.expired.id), await stores.bucketKeys(held.expired.id)], [{}, []]);
+  });
+});
+
+describe("the outbox", () => {
+  it("leaves the binaries in R2 alone after a write that stored nothing new", async () => {
+    const user = await stack.user();
+    const { chat, version } = await user.import();
+    await stores.versionFlushed(version);
+    const changes = [{ type: "write", path: "index.html", content: PROJECT["index.html"] }];
+    await user.post(`${chatPath(chat)}/commits`, { baseVersionId: version.id, changes });
+
+    // Only the alarm copies after such a write, and it leaves nothing that could be waited for.
+    await sleep(6_000);
+    await stores.versionFlushed(await user.write(version, { "next.txt": "next" }));
+    assert.deepEqual(checksums(await user.files(version)), checksums(PROJECT));
+  });
+});
+
+describe("uploads that would not fit in memory together", () => {
+  it("take turns, and all arrive whole", async () => {
+    const user = await stack.user();
+    const projects = ["a", "b", "c"].map((seed) => ({ "large.txt": noisyText(seed, 17_000_000) }));
+    const imported = await Promise.all(projects.map((files) => user.import(files)));
+    const stored = await Promise.all(imported.map(({ version }) => user.files(version)));
+    assert.deepEqual(stored.map(checksums), projects.map(checksums));
   });
 });

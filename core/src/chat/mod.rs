@@ -34,7 +34,7 @@ pub use request::{EntryDetail, Request, Supplies};
 use crate::access::Ticket;
 use crate::error::Result;
 pub use crate::generation::Pace;
-use crate::generation::Run;
+use crate::generation::{GenerationRecord, Run};
 use crate::id::GenerationId;
 use crate::model::{Model, ModelEvent, Prompt};
 use crate::settings::Settings;
@@ -78,6 +78,17 @@ pub enum Effect {
 }
 
 impl Chat {
+    /// Notes that the active generations were interrupted, and says whether there are any.
+    ///
+    /// This must be on disk before [`Chat::open`]: recovery may be the very thing that crashes the process.
+    pub fn count_restart(store: &dyn Store) -> Result<bool> {
+        let active = ChatRecord::read(store)?.map(|chat| chat.active).unwrap_or_default();
+        active
+            .iter()
+            .try_for_each(|id| GenerationRecord::find(store, Some(*id))?.count_interruption(store))?;
+        Ok(!active.is_empty())
+    }
+
     /// Loads a chat, which need not exist yet, and picks up the generations that were interrupted.
     pub fn open(
         settings: Rc<Settings>,

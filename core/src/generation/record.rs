@@ -95,6 +95,11 @@ impl GenerationRecord {
         self.attempts.last().map_or(AttemptReason::Initial, |attempt| attempt.reason)
     }
 
+    pub fn count_interruption(mut self, store: &dyn Store) -> Result<()> {
+        self.spent.interruptions += 1;
+        self.save(store)
+    }
+
     pub(super) fn count_step(&mut self, usage: Option<Usage>, millis: u64) {
         self.spent = Spent { steps: self.spent.steps + 1, millis, interruptions: 0, ..self.spent };
         let Some(Usage { input_tokens, cached_tokens, output_tokens }) = usage else { return };

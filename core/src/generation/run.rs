@@ -134,11 +134,10 @@ impl Run {
 
     /// Goes on with an attempt whose process is gone, from its last finished step.
     pub fn recover(cx: &mut Context<'_>, id: GenerationId) -> Result<Self> {
-        let mut record = GenerationRecord::find(cx.store, Some(id))?;
-        record.spent.interruptions += 1;
+        let record = GenerationRecord::find(cx.store, Some(id))?;
         let mut run = Self::load(cx, &ChatRecord::require(cx.store)?, record)?;
         run.log.fail_open_parts(cx, PartErrorCode::IncompletePart, "The server restarted.");
-        if run.record.spent.interruptions > MAX_INTERRUPTIONS {
+        if is_hopeless(&run.record) {
             run.fail(cx, format!("The server restarted {MAX_INTERRUPTIONS} times during one step."))?;
         }
         Ok(run)
@@ -147,16 +146,12 @@ impl Run {
     fn load(cx: &mut Context<'_>, chat: &ChatRecord, mut record: GenerationRecord) -> Result<Self> {
         record.save(cx.store)?;
         let generation = &record.generation;
+        // One that is about to be failed does not read the journal that may be what brings the process down.
+        let skipped = if is_hopeless(&record) { u32::MAX } else { record.abandoned_steps };
         cx.effects.push(Effect::Proceed(generation.id));
         Ok(Self {
             log: EventLog::open(cx.store, generation.id, generation.active_attempt_id)?,
-            agent: Agent::load(
-                cx,
-                &chat.chat.framework,
-                generation,
-                record.prompt_message,
-                record.abandoned_steps,
-            )?,
+            agent: Agent::load(cx, &chat.chat.framework, generation, record.prompt_message, skipped)?,
             phase: Phase::Ready,
             began: Timestamp(cx.now.0.saturating_sub_unsigned(record.spent.millis)),
             call_parts: BTreeMap::new(),
@@ -349,6 +344,10 @@ impl Run {
         self.log.emit(cx, EventKind::AttemptRetrying { retry: self.retries, delay_ms, error: error.message });
         Ok(())
     }
+}
+
+fn is_hopeless(record: &GenerationRecord) -> bool {
+    record.spent.interruptions > MAX_INTERRUPTIONS
 }
 
 fn limit_reached(what: &str, option: &str, value: u64) -> String {

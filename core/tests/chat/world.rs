@@ -206,6 +206,9 @@ impl World {
 
     fn open(&mut self) -> Result<()> {
         if self.chat.is_none() {
+            self.store
+                .transaction(|| Chat::count_restart(&self.store))
+                .inspect_err(|error| self.fail(error))?;
             let seed = self.crashes as u64;
             let opened =
                 self.store.transaction(|| Chat::open(self.settings.clone(), seed, &self.store, self.now));

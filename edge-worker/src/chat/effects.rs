@@ -16,9 +16,13 @@ use crate::platform::{now, random, spawn};
 
 impl Object {
     /// Builds the state machine from the store, which restarts any generation that was interrupted.
-    pub(super) fn open(self: &Rc<Self>) -> Result<()> {
+    /// The caller holds `filling`.
+    pub(super) async fn open(self: &Rc<Self>) -> Result<()> {
         if self.chat.borrow().is_some() {
             return Ok(());
+        }
+        if self.store.transaction(|| Chat::count_restart(&self.store))? {
+            self.store.sqlite.sync().await?;
         }
         let (settings, seed) = (settings()?, u64::from_le_bytes(random()?));
         let (chat, effects) = self.store.transaction(|| Chat::open(settings, seed, &self.store, now()))?;

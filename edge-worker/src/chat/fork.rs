@@ -10,8 +10,9 @@ use viby_core::source::{Checksum, FileKind};
 use viby_core::store::Store;
 use web_sys::Response;
 
-use super::Object;
+use super::{FILL_TIMEOUT_MS, Object};
 use crate::calls::{ChatCall, ChatName, success};
+use crate::platform::by_deadline;
 use crate::platform::streams::Reader;
 
 /// A frame's header, and the one read that runs past its end.
@@ -33,10 +34,11 @@ impl Object {
         supplies: &mut Supplies<'_>,
     ) -> Result<Reply> {
         let filling = self.filling.lock().await;
-        let outcome = self.copy_source(request).await.and_then(|export| {
-            supplies.export = Some(export);
-            self.try_serve(request, supplies)
-        });
+        let outcome =
+            by_deadline(FILL_TIMEOUT_MS, "a fork", self.copy_source(request)).await.and_then(|export| {
+                supplies.export = Some(export);
+                self.try_serve(request, supplies)
+            });
         drop(filling);
         if outcome.is_err() {
             self.erase_leftovers().await?;

@@ -1,5 +1,6 @@
 //! The Durable Object that is one chat's only writer. It stores first, and then sends, calls and copies.
 
+mod bodies;
 mod contents;
 mod effects;
 mod fork;
@@ -31,6 +32,9 @@ use crate::platform::{self, http};
 
 #[wasm_bindgen]
 pub struct ChatObject(Rc<Object>);
+
+/// The longest that a reload or a fork may hold up the chat's other requests.
+const FILL_TIMEOUT_MS: u64 = 300_000;
 
 /// Everything here but the store is a cache, and may be lost at any moment.
 struct Object {

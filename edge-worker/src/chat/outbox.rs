@@ -7,7 +7,7 @@ use futures_util::future::try_join_all;
 use tokio::sync::Mutex;
 use viby_core::chat::ChatRecord;
 use viby_core::error::{Error, Result};
-use viby_core::id::ChatId;
+
 use viby_core::source::FileKind;
 use viby_core::store::{Kind, Store};
 
@@ -20,6 +20,8 @@ use crate::postgres::{Copy, Database};
 const GATHER_MS: u64 = 250;
 const BATCH_ROWS: u64 = 2_000;
 const BATCH_BYTES: u64 = 2_000_000;
+/// What a small binary file counts as, which keeps a batch to 40 uploads.
+const UPLOAD_WEIGHT: u64 = 50_000;
 /// A longer text goes to R2.
 const INLINE_TEXT_BYTES: u64 = 1_000_000;
 
@@ -31,6 +33,15 @@ pub struct Outbox {
     failures: Cell<u32>,
     /// The connection that listed the chat, kept for the copy that follows it.
     spare: RefCell<Option<Database>>,
+}
+
+struct Batch {
+    /// By kind. The chat's own record is not among them.
+    copies: Vec<Copy>,
+    uploads: Vec<(FileKind, String, Vec<u8>)>,
+    /// Every write up to this `seq` is in this batch or an earlier one.
+    through: u64,
+    is_last: bool,
 }
 
 impl Outbox {
@@ -78,17 +89,30 @@ impl Object {
     /// Postgres always holds the chat as it was at one instant, so that a reload never finds half a change.
     /// File contents mean nothing until a version names them, so they alone may commit early.
     async fn drain(&self, database: &Database) -> Result<()> {
+        let Some(chat) = ChatRecord::read(&self.store)?.map(|chat| chat.chat.id) else { return Ok(()) };
         let (mut sent, mut is_open) = (0, false);
         loop {
+            let Batch { copies, uploads, through, is_last } = self.next_batch(sent)?;
+            // Before the transaction where possible, so that a slow bucket pins no pooled connection.
+            try_join_all(
+                uploads
+                    .into_iter()
+                    .map(async |(kind, checksum, bytes)| bucket::put(chat, kind, &checksum, bytes).await),
+            )
+            .await?;
             if !is_open {
                 database.begin().await?;
             }
-            let Some(chat) = self.copy_chat(database).await? else { return Ok(()) };
-            let (batch, is_last) = self.next_batch(sent)?;
-            sent = batch.last().map_or(sent, |copy| copy.seq);
+            self.copy_chat(database).await?;
+            let tables = copies.chunk_by(|copy, next| copy.kind == next.kind);
+            try_join_all(
+                tables.filter_map(|copies| Some(database.put_records(chat, copies.first()?.kind, copies))),
+            )
+            .await?;
+
+            sent = through;
             is_open = !is_last
-                && (is_open || batch.iter().any(|copy| !matches!(copy.kind, Kind::Text | Kind::Binary)));
-            self.send(database, chat, batch).await?;
+                && (is_open || copies.iter().any(|copy| !matches!(copy.kind, Kind::Text | Kind::Binary)));
             if !is_open {
                 database.commit().await?;
                 self.store.mark_copied(sent)?;
@@ -99,34 +123,34 @@ impl Object {
         }
     }
 
-    async fn copy_chat(&self, database: &Database) -> Result<Option<ChatId>> {
+    async fn copy_chat(&self, database: &Database) -> Result<()> {
         let (chat, stat) = (ChatRecord::read(&self.store)?, self.store.stat(Kind::Chat, ChatRecord::KEY)?);
-        let Some((chat, (seq, _))) = chat.zip(stat) else { return Ok(None) };
-        database.put_chat(&chat, seq).await?;
-        Ok(Some(chat.chat.id))
+        let Some((chat, (seq, _))) = chat.zip(stat) else { return Ok(()) };
+        database.put_chat(&chat, seq).await
     }
 
-    /// The next records after `sent`, and whether they are all that there are.
-    fn next_batch(&self, sent: u64) -> Result<(Vec<Copy>, bool)> {
-        let mut batch = self.store.uncopied(sent, BATCH_ROWS)?;
-        let found = batch.len();
-        let starts = batch.iter().scan(0, |bytes, copy| Some(std::mem::replace(bytes, *bytes + copy.size)));
-        let fitting = starts.take_while(|start| *start < BATCH_BYTES).count();
-        batch.truncate(fitting);
-        Ok((batch, fitting == found && (found as u64) < BATCH_ROWS))
-    }
+    /// Everything is read at once, since a record can be rewritten while the batch is on its way.
+    fn next_batch(&self, sent: u64) -> Result<Batch> {
+        let mut copies = self.store.uncopied(sent, BATCH_ROWS)?;
+        let found = copies.len();
+        let weight =
+            |copy: &Copy| if copy.kind == Kind::Binary { copy.size.max(UPLOAD_WEIGHT) } else { copy.size };
+        let starts =
+            copies.iter().scan(0, |bytes, copy| Some(std::mem::replace(bytes, *bytes + weight(copy))));
+        copies.truncate(starts.take_while(|start| *start < BATCH_BYTES).count());
+        let is_last = copies.len() == found && (found as u64) < BATCH_ROWS;
+        let through = copies.last().filter(|_| !is_last).map_or(self.store.written()?, |copy| copy.seq);
 
-    async fn send(&self, database: &Database, chat: ChatId, mut batch: Vec<Copy>) -> Result<()> {
-        // Everything is read before anything is awaited, since a record can be rewritten meanwhile.
-        batch.sort_by_key(|copy| copy.kind);
-        let (mut uploads, mut chat_row) = (Vec::new(), None);
-        for copies in batch.chunk_by_mut(|copy, next| copy.kind == next.kind) {
+        copies.retain(|copy| copy.kind != Kind::Chat);
+        copies.sort_by_key(|copy| copy.kind);
+        let mut uploads = Vec::new();
+        for copies in copies.chunk_by_mut(|copy, next| copy.kind == next.kind) {
             let kind = copies.first().map_or(Kind::Chat, |copy| copy.kind);
             let keys: Vec<String> = copies.iter().map(|copy| copy.key.clone()).collect();
             for (copy, value) in copies.iter_mut().zip(self.store.get_many(kind, &keys)?) {
-                let value = value.unwrap_or_default();
+                // A binary that has no bytes here is in R2 already.
+                let Some(value) = value else { continue };
                 match kind {
-                    Kind::Chat => chat_row = Some((serde_json::from_slice::<ChatRecord>(&value)?, copy.seq)),
                     Kind::Binary => uploads.push((FileKind::Artifact, copy.key.clone(), value)),
                     Kind::Text if copy.size > INLINE_TEXT_BYTES => {
                         uploads.push((FileKind::Text, copy.key.clone(), value))
@@ -135,19 +159,6 @@ impl Object {
                 }
             }
         }
-        try_join_all(
-            uploads
-                .into_iter()
-                .map(async |(kind, checksum, bytes)| bucket::put(chat, kind, &checksum, bytes).await),
-        )
-        .await?;
-        if let Some((record, seq)) = chat_row {
-            database.put_chat(&record, seq).await?;
-        }
-        let tables = batch.chunk_by(|copy, next| copy.kind == next.kind).filter_map(|copies| {
-            let kind = copies.first()?.kind;
-            (kind != Kind::Chat).then(|| database.put_records(chat, kind, copies))
-        });
-        try_join_all(tables).await.map(drop)
+        Ok(Batch { copies, uploads, through, is_last })
     }
 }

@@ -7,9 +7,10 @@ use viby_core::error::Result;
 use viby_core::source::FileKind;
 use viby_core::store::{Kind, Store};
 
-use super::Object;
+use super::{FILL_TIMEOUT_MS, Object};
 use crate::bucket;
 use crate::calls::ChatName;
+use crate::platform::by_deadline;
 use crate::platform::streams::Reader;
 use crate::postgres::Database;
 
@@ -21,9 +22,9 @@ impl Object {
         }
         let _filling = self.filling.lock().await;
         if self.chat.borrow().is_none() && !is_new && !self.exists()? {
-            self.reload(name).await?;
+            by_deadline(FILL_TIMEOUT_MS, "a reload", self.reload(name)).await?;
         }
-        self.open()
+        self.open().await
     }
 
     pub(super) fn exists(&self) -> Result<bool> {
@@ -63,7 +64,7 @@ impl Object {
         chat.reconcile(&self.store)?;
         self.store.transaction(|| {
             self.store.restore(Kind::Chat, ChatRecord::KEY, seq, &serde_json::to_vec(&chat)?)?;
-            self.store.mark_all_copied()
+            self.store.mark_copied(self.store.written()?)
         })
     }
 }

@@ -9,9 +9,9 @@ use viby_core::chat::{Reply, Request, Supplies};
 use viby_core::error::Result;
 use web_sys::{ReadableStream, Response};
 
-use super::Object;
+use super::{Object, bodies};
 use crate::calls::{ChatName, UserCall, ask_user};
-use crate::platform::streams::Reader;
+
 use crate::platform::{log, random, spawn, within};
 use crate::postgres::Database;
 
@@ -28,11 +28,9 @@ impl Object {
     ) -> Result<Response> {
         let operation = request.target.operation;
         let database = operation.changes_list().then(connect_meanwhile);
-        let body = Reader::whole(body, length, request.body_limit())
-            .await?
-            .ok_or_else(|| request.body_too_large())?;
+        let body = bodies::read(request, body, length).await?;
 
-        let mut supplies = Supplies { body: &body, ..Supplies::default() };
+        let mut supplies = Supplies { body: &body.bytes, ..Supplies::default() };
         let reply = match self.try_serve(request, &supplies)? {
             Reply::NeedsTicket => self.serve_with_ticket(name, request, &mut supplies).await?,
             Reply::NeedsExport => self.serve_fork(request, &mut supplies).await?,

@@ -75,9 +75,9 @@ impl SqlStore {
         Ok(())
     }
 
-    /// Notes that a reload is complete.
-    pub fn mark_all_copied(&self) -> Result<()> {
-        self.mark_copied(self.position()?.written)
+    /// The `seq` of the latest write.
+    pub fn written(&self) -> Result<u64> {
+        Ok(self.position()?.written)
     }
 
     /// A record's `seq` and the length of its value.
@@ -118,7 +118,9 @@ impl SqlStore {
         let mut position = Position::default();
         if !self.sqlite.query("SELECT 1 FROM sqlite_master WHERE name = 'state'", &[])?.is_empty() {
             for row in self.sqlite.query("SELECT (SELECT max(seq) FROM records), copied FROM state", &[])? {
-                position = Position { has_tables: true, written: row.number(0), copied: row.number(1) };
+                // Adding a blob that is already there uses up a `seq` and leaves no row.
+                let copied = row.number(1);
+                position = Position { has_tables: true, written: row.number(0).max(copied), copied };
             }
         }
         self.position.set(Some(position));

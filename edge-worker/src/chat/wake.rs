@@ -57,7 +57,9 @@ impl Object {
         if chat.is_expired(Timestamp(now().0.saturating_sub_unsigned(PURGE_GRACE_MS))) {
             return self.purge().await.map(drop);
         }
-        self.open()?;
+        let filling = self.filling.lock().await;
+        self.open().await?;
+        drop(filling);
         if self.next_wake().is_some() {
             self.watch()?;
         }

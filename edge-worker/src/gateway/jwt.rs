@@ -12,7 +12,7 @@ use viby_core::error::{Error, ErrorCode, Result};
 use viby_core::time::Timestamp;
 
 use super::auth::unauthorized;
-use crate::platform::{http, log, now, settled, var, within};
+use crate::platform::{by_deadline, http, log, now, settled, var};
 
 const CLOCK_SKEW_SECONDS: u64 = 5;
 const KEYS_LAST_MS: u64 = 10 * 60 * 1_000;
@@ -102,9 +102,7 @@ async fn published_keys(url: &str, wanted: &Option<String>) -> Result<Keys> {
             return Ok(keys.clone());
         }
     }
-    let fetched = within(FETCH_TIMEOUT_MS, fetch_keys(url))
-        .await
-        .unwrap_or_else(|| Err(Error::unavailable("VIBY_JWKS_URL timed out")));
+    let fetched = by_deadline(FETCH_TIMEOUT_MS, "VIBY_JWKS_URL", fetch_keys(url)).await;
     let keys = match (fetched, cached) {
         (Err(error), Some((stale, _))) => {
             log(Err(error));

@@ -72,6 +72,11 @@ pub async fn within<T>(millis: u64, work: impl Future<Output = T>) -> Option<T> 
     }
 }
 
+/// For work that holds a lock or a connection, which must not do so for ever.
+pub async fn by_deadline<T>(millis: u64, what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+    within(millis, work).await.unwrap_or_else(|| Err(Error::unavailable(format_args!("{what} timed out"))))
+}
+
 /// Starts work that the runtime lets finish even if its caller hangs up. An abandoned future would never be freed.
 pub fn start(work: impl Future<Output = Result<JsValue, JsValue>> + 'static) -> Promise {
     let promise = future_to_promise(work);

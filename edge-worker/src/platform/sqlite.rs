@@ -24,6 +24,9 @@ extern "C" {
     #[wasm_bindgen(catch, method, js_name = deleteAll)]
     fn delete_all(this: &Storage) -> Result<Promise, JsValue>;
 
+    #[wasm_bindgen(catch, method)]
+    fn sync(this: &Storage) -> Result<Promise, JsValue>;
+
     type Sql;
 
     #[wasm_bindgen(catch, method, variadic)]
@@ -91,6 +94,11 @@ impl Sqlite {
     /// The alarm commits with the writes around it. If it cannot, the runtime resets the object.
     pub fn set_alarm(&self, at: Timestamp) -> Result<()> {
         self.storage.set_alarm(at.0 as f64).map(drop).or_unavailable()
+    }
+
+    /// Waits until the writes so far are on disk.
+    pub async fn sync(&self) -> Result<()> {
+        settled(self.storage.sync()).await.map(drop)
     }
 
     pub async fn erase(&self) -> Result<()> {
