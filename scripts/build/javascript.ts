@@ -4,7 +4,12 @@ import { inRepo, npmBin } from "../paths.js";
 import { run } from "../shell.js";
 import type { Step } from "./step.ts";
 
-const CLIENT_WASM = "wasm/client/client_bg.wasm";
+export const BROWSER_WASM = ["wasm/client/client_bg.wasm", "wasm/workspace/workspace_bg.wasm"];
+
+/** Unlike Vite, esbuild does not follow `new URL(path, import.meta.url)`. This puts the wasm where that points. */
+export async function copyBrowserWasm(siteRoot: string): Promise<void> {
+  for (const file of BROWSER_WASM) await cp(inRepo("pkg", file), join(siteRoot, file));
+}
 
 /** The published JavaScript and its declarations, file for file. */
 export const packageCode: Step = {
@@ -20,7 +25,7 @@ export const packageCode: Step = {
 /** The example's page. */
 export const page: Step = {
   name: "page",
-  inputs: ["examples/basic/page/**", "pkg/dist/**", "pkg/wasm/client/**"],
+  inputs: ["examples/basic/page/**", "pkg/dist/**", "pkg/wasm/client/**", "pkg/wasm/workspace/**"],
   output: "examples/basic/dist",
   async make(folder) {
     const { build } = await import("esbuild");
@@ -33,7 +38,6 @@ export const page: Step = {
       minify: true,
       sourcemap: true,
     });
-    // Unlike Vite, esbuild does not follow `new URL(path, import.meta.url)`. This is where it points.
-    await cp(inRepo("pkg", CLIENT_WASM), join(folder, CLIENT_WASM));
+    await copyBrowserWasm(folder);
   },
 };

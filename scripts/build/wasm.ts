@@ -18,6 +18,7 @@ export interface WasmModule {
 export const WASM_MODULES: WasmModule[] = [
   { name: "worker", crate: "viby-edge-worker", profile: "release", shrink: false, inline: false },
   { name: "client", crate: "viby-web-client", profile: "browser", shrink: true, inline: true },
+  { name: "workspace", crate: "viby-web-workspace", profile: "browser", shrink: true, inline: true },
 ];
 
 /** What rustc and wasm-bindgen emit. wasm-opt refuses a module that uses a feature it was not told of. */

@@ -100,7 +100,7 @@ for (const bundler of ["turbopack", "webpack"]) {
 describe("in a plain module script", () => {
   const url = `${site.url}/plain.html`;
 
-  it("fetches and instantiates the wasm once for calls that overlap, and not before them", async (t) => {
+  it("fetches and instantiates each of the two modules once for calls that overlap, and not before them", async (t) => {
     const page = await open(t, url);
     await page.evaluate(() => {
       const { instantiateStreaming } = WebAssembly;
@@ -117,7 +117,7 @@ describe("in a plain module script", () => {
 
     assert.deepEqual(await loads(), { fetches: 0, instantiations: 0 });
     assert.deepEqual(await exercise(page), WORKS);
-    assert.deepEqual(await loads(), { fetches: 1, instantiations: 1 });
+    assert.deepEqual(await loads(), { fetches: 2, instantiations: 2 });
   });
 
   const failures = {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import { createWorkspace } from "viby-edge";
-import init from "../../pkg/wasm/client/client.js";
+import init from "../../pkg/wasm/workspace/workspace.js";
 import { noisyText } from "../support/files.ts";
 
 const TEXT = noisyText("text", 10_000);

@@ -1,6 +1,5 @@
 //! What the package's TypeScript provides: the caller's `fetch` with its timers and signals, and the error classes.
 
-use viby_core::error::Error;
 use wasm_bindgen::prelude::*;
 use web_sys::Response;
 
@@ -35,11 +34,6 @@ extern "C" {
     #[wasm_bindgen(js_name = errorOfResponse)]
     pub async fn error_of_response(response: &Response) -> JsValue;
 
-    type ConfigurationError;
-
-    #[wasm_bindgen(constructor)]
-    fn new(message: &str) -> ConfigurationError;
-
     pub type VibyStreamProtocolError;
 
     #[wasm_bindgen(constructor)]
@@ -49,30 +43,4 @@ extern "C" {
 
     #[wasm_bindgen(constructor)]
     pub fn new(cursor: Option<String>, reconnects: u32, cause: &JsValue) -> VibyStreamDisconnectedError;
-}
-
-/// An error of `core` on its way to JavaScript.
-pub struct Failure(Error);
-
-pub type Result<T, E = Failure> = std::result::Result<T, E>;
-
-impl<E: Into<Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self(error.into())
-    }
-}
-
-impl From<Failure> for JsValue {
-    fn from(Failure(error): Failure) -> Self {
-        match error.cause {
-            None => ConfigurationError::new(&error.message).into(),
-            Some(cause) => JsError::new(&format!("The workspace failed: {cause}.")).into(),
-        }
-    }
-}
-
-/// Through JSON, which the engine parses faster than wasm can build objects.
-pub fn to_js(value: &impl serde::Serialize) -> Result<JsValue> {
-    Ok(js_sys::JSON::parse(&serde_json::to_string(value)?)
-        .map_err(|_| Error::internal("JSON did not parse"))?)
 }

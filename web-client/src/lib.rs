@@ -1,8 +1,6 @@
-//! `viby-core` in a browser, Node or a Worker: requests that retry, streams that resume, and workspaces.
+//! `viby-core` in a browser, Node or a Worker: requests that retry, and event streams that resume.
 
 mod blobs;
 mod events;
 mod host;
-mod imports;
 mod request;
-mod workspace;

@@ -10,8 +10,8 @@ use crate::source::{
     Checksum, Conflict, Delta, Edit, Merge, Resolution, SourcePath, Texts, Tree, Workspace, merge,
 };
 
-/// A commit with more content than this is split, so that each part fits in one request.
-const COMMIT_BYTES: u64 = 16_000_000;
+/// A commit with more content than this is split, so that each part fits in one request however JSON escapes it.
+const COMMIT_BYTES: u64 = 5_000_000;
 const COMMIT_EDITS: usize = 10_000;
 
 #[derive(Debug)]
@@ -75,6 +75,8 @@ pub(super) enum Operation {
     Step(Step),
     Commit(Label),
     Answer(Answer),
+    /// The server will never take the commit with this key.
+    Withdraw(String),
     /// A version has been fetched, perhaps as the server's reply to the commit with this key.
     Arrive(Remote, Option<(String, Verdict)>),
 }
@@ -105,6 +107,10 @@ impl State {
             Operation::Step(step) => self.step(step),
             Operation::Commit(label) => self.commit(&label)?,
             Operation::Answer(answer) => self.answers.push(answer),
+            Operation::Withdraw(key) if self.outgoing().is_some_and(|(_, outgoing)| outgoing == key) => {
+                self.withdraw()?
+            }
+            Operation::Withdraw(_) => {}
             Operation::Arrive(version, reply) => self.arrive(version, reply),
         }
         self.settle(texts)
@@ -137,6 +143,10 @@ impl State {
         }
         if let Some(incoming) = self.incoming.clone() {
             self.rebase(incoming, texts)?;
+            if self.refusal.is_some() && self.incoming.is_some() && !self.commits.is_empty() {
+                self.withdraw()?;
+                return self.settle(texts);
+            }
         }
         // An answer names a path, so a file shows one conflict at a time.
         let mut paths = BTreeSet::new();
@@ -180,6 +190,15 @@ impl State {
         }
         queue(work);
         self.draft = fresh;
+        Ok(())
+    }
+
+    /// Returns the queued commits to the draft, where whatever was refused can be put right.
+    fn withdraw(&mut self) -> Result<()> {
+        let layers = self.commits.iter().map(|commit| &commit.work).chain([&self.draft]);
+        self.draft =
+            Workspace::replay(self.landed.tree().clone(), layers.flat_map(Workspace::edits).cloned())?;
+        self.commits.clear();
         Ok(())
     }
 

@@ -37,7 +37,6 @@ impl Replica {
             summary: Option<&'a str>,
         }
 
-        self.state.refusal.clone().map_or(Ok(()), Err)?;
         let Some((commit, idempotency_key)) = self.state.outgoing() else { return Ok(None) };
         let body = Body {
             base_version_id: self.version(),
@@ -46,6 +45,16 @@ impl Replica {
             summary: commit.label.summary.as_deref(),
         };
         Ok(Some(Push { idempotency_key, body: serde_json::to_string(&body)? }))
+    }
+
+    /// Takes back the push with this key, and every commit behind it.
+    pub fn withdraw(&mut self, key: String) -> Result<()> {
+        self.perform(Operation::Withdraw(key))
+    }
+
+    /// Fails if the work here and the newest version cannot be one project, as when they pass a limit together.
+    pub fn check_mergeable(&self) -> Result<()> {
+        self.state.refusal.clone().map_or(Ok(()), Err)
     }
 
     /// Learns a version's files from a reply that lists them.

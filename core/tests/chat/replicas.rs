@@ -211,3 +211,20 @@ fn simulate(seed: u64) {
 fn any_order_of_edits_commits_and_failures_converges_with_nothing_lost_or_doubled() {
     (0..150).for_each(simulate);
 }
+
+#[test]
+fn a_commit_that_is_refused_for_good_returns_to_the_draft_with_those_behind_it() {
+    let (mut server, mut tab) = (World::with_files(&[("a.txt", "a\n")]), Tab::open(0));
+    tab.exchange(&mut server, Network::Works);
+    for name in ["one", "two"] {
+        tab.replica.write_text(SourcePath::parse(name).unwrap(), name.into(), None).unwrap();
+        tab.commit(name.into());
+    }
+    let key = tab.replica.next_push().unwrap().unwrap().idempotency_key;
+    tab.replica.withdraw(key).unwrap();
+    assert!(tab.replica.next_push().unwrap().is_none());
+    assert_eq!(
+        json!(tab.replica.changes().unwrap()),
+        json!(["one", "two"].map(|name| crate::commits::write(name, name)))
+    );
+}

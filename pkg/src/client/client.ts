@@ -5,7 +5,7 @@ import { workspaces } from "../workspace/workspaces.ts";
 import { chats } from "./chats.ts";
 import { generations } from "./generations.ts";
 import type { ClientOptions, RequestOptions } from "./options.ts";
-import { Transport } from "./transport.ts";
+import { type Loaders, Transport } from "./transport.ts";
 
 export type VibyWebClient = ReturnType<typeof client>;
 
@@ -16,19 +16,24 @@ export interface Entry {
   createWorkspace(source: WorkspaceSource): Promise<Workspace>;
 }
 
-/** The package's functions for one runtime, given how it loads the wasm. A load that fails is tried again. */
-export function bind(load: () => Promise<unknown>): Entry {
+/** The package's functions for one runtime, given how it loads each wasm module. */
+export function bind(loaders: Loaders): Entry {
+  const load = { client: once(loaders.client), workspace: once(loaders.workspace) };
+  return {
+    createVibyWebClient: (options = {}) => client(new Transport(load, options), options.scope),
+    createWorkspace: (source) => load.workspace().then(() => createWorkspace(source)),
+  };
+}
+
+/** Overlapping calls share one load, and a load that fails is tried again. */
+function once(load: () => Promise<unknown>): () => Promise<unknown> {
   let loading: Promise<unknown> | undefined;
-  async function ready(): Promise<void> {
+  return () => {
     loading ??= load().catch((error) => {
       loading = undefined;
       throw error;
     });
-    await loading;
-  }
-  return {
-    createVibyWebClient: (options = {}) => client(new Transport(ready, options), options.scope),
-    createWorkspace: (source) => ready().then(() => createWorkspace(source)),
+    return loading;
   };
 }
 

@@ -1,4 +1,4 @@
-import { filterArchive, Intake } from "../../wasm/client/client.js";
+import { filterArchive, Intake } from "../../wasm/workspace/workspace.js";
 import type * as Wire from "../generated/wire.ts";
 import { ConfigurationError } from "./errors.ts";
 import type { RequestOptions } from "./options.ts";
@@ -22,7 +22,7 @@ const LONGEST_QUERY = 4_000;
 
 /** Imports a project. What the server would skip, secrets included, never leaves this device. */
 export async function importProject(api: Transport, input: ImportOptions, options?: RequestOptions) {
-  await api.ready();
+  await api.load.workspace();
   const { source, ...rest } = input;
   const [call, skipped] = await prepare(source, rest);
   const reply = await api.json<Wire.ImportReply>("POST", "/chats/imports", { ...options, ...call });

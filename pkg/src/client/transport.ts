@@ -11,6 +11,9 @@ import {
   type StreamOptions,
 } from "./options.ts";
 
+/** Each resolves once its wasm module is ready. */
+export type Loaders = Record<"client" | "workspace", () => Promise<unknown>>;
+
 export type Method = "GET" | "POST" | "PATCH" | "DELETE";
 
 export interface Call extends RequestOptions {
@@ -24,17 +27,16 @@ const PREFERENCES = { full: undefined, minimal: "return=minimal", none: "entries
 
 /** Hands the typed client's calls to wasm. */
 export class Transport {
-  /** Resolves once the wasm is loaded. */
-  readonly ready: () => Promise<void>;
+  readonly load: Loaders;
   readonly #options: ClientOptions;
   readonly #baseUrl: string;
   readonly #retries: number;
 
-  constructor(ready: () => Promise<void>, options: ClientOptions) {
+  constructor(load: Loaders, options: ClientOptions) {
     if (options.fetch !== undefined && typeof options.fetch !== "function") {
       throw new ConfigurationError("fetch must be a function.");
     }
-    this.ready = ready;
+    this.load = load;
     this.#options = options;
     this.#baseUrl = baseUrlOf(options);
     this.#retries = integer("retries", options.retries ?? 2, 0, 100);
@@ -63,7 +65,7 @@ export class Transport {
   }
 
   async #send(method: Method, path: string, call: Call, whole: boolean): Promise<Response> {
-    await this.ready();
+    await this.load.client();
     const { body, signal, entries = "full", retries = this.#retries } = call;
     const isArchive = body instanceof Uint8Array;
     const exchange = new Exchange(this.#options, {
@@ -115,7 +117,7 @@ export class Transport {
     const retryMs = integer("retryMs", options.retryMs ?? 1000, 0, 60_000);
     const maxReconnects = integer("maxReconnects", options.maxReconnects ?? 100, 0, 100);
     const idleTimeoutMs = integer("idleTimeoutMs", options.idleTimeoutMs ?? 15_000, 1, 3_600_000);
-    await this.ready();
+    await this.load.client();
 
     const request = { method: "GET", url: this.#url(path), headers: { accept: "text/event-stream" } };
     const exchange = new Exchange(this.#options, { ...request, signal, idleTimeoutMs });
@@ -149,5 +151,5 @@ function withBase64(_key: string, value: { bytes?: unknown } | null): unknown {
 
 /** `crypto.randomUUID` is missing on pages that are not served over HTTPS. */
 export function randomKey(): string {
-  return encodeBase64(crypto.getRandomValues(new Uint8Array(18)));
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }

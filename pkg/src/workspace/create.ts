@@ -1,4 +1,4 @@
-import { Intake } from "../../wasm/client/client.js";
+import { Intake } from "../../wasm/workspace/workspace.js";
 import { ConfigurationError } from "../client/errors.ts";
 import { type Bytes, bytesOf } from "../client/imports.ts";
 import { Session } from "./session.ts";

@@ -1,4 +1,4 @@
-import type { Handle } from "../../wasm/client/client.js";
+import type { Handle } from "../../wasm/workspace/workspace.js";
 import { ConfigurationError, VibyApiClientError } from "../client/errors.ts";
 import { path } from "../client/options.ts";
 import type { Call, Transport } from "../client/transport.ts";
@@ -35,11 +35,11 @@ export class Remote {
   /** Sends the next queued commit, and says whether there was one. */
   async push(call: Call): Promise<boolean> {
     const [idempotencyKey, body] = this.#handle.nextPush() ?? [];
-    if (!body) return false;
+    if (!idempotencyKey) return false;
     const request = { ...call, idempotencyKey, body, entries: "minimal" } as const;
     const [listing, landed] = await this.#api.text("POST", `${this.#chat}/commits`, request).then(
       (listing) => [listing, true] as const,
-      async (error) => [await this.#listing(await this.#cause(error, call), call), false] as const,
+      async (error) => [await this.#listing(await this.#cause(error, idempotencyKey, call), call), false] as const,
     );
     this.#handle.arrive(await this.#load(listing, call), idempotencyKey, landed);
     return true;
@@ -54,11 +54,12 @@ export class Remote {
   }
 
   /** The newer version because of which a commit was refused. The merge is then done here, where it can be helped. */
-  async #cause(error: unknown, call: Call): Promise<string> {
+  async #cause(error: unknown, key: string, call: Call): Promise<string> {
     if (!(error instanceof VibyApiClientError)) throw error;
     const id = error.conflict?.latestVersionId ?? (error.status === 400 && (await this.#latest(call)));
-    if (!id || id === this.#handle.versionId) throw error;
-    return id;
+    if (id && id !== this.#handle.versionId) return id;
+    if (error.status === 400 || error.status === 413) this.#handle.withdraw(key);
+    throw error;
   }
 
   async #latest(call: Call): Promise<string | undefined> {

@@ -1,4 +1,4 @@
-import type { Handle } from "../../wasm/client/client.js";
+import type { Handle } from "../../wasm/workspace/workspace.js";
 import { ConfigurationError, VibyStorageError } from "../client/errors.ts";
 import { randomKey } from "../client/transport.ts";
 import type { Storage } from "./storage.ts";

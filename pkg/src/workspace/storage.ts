@@ -1,4 +1,4 @@
-import type { Handle } from "../../wasm/client/client.js";
+import type { Handle } from "../../wasm/workspace/workspace.js";
 import { type Database, result, results, type Stores } from "./database.ts";
 
 /** A workspace as it is stored. `state` is the wasm's own, and the rest says what goes with it. */
@@ -80,7 +80,10 @@ export class Storage {
     const missing = stored.blobs.filter(isMissing);
     const drafts = await results(missing.map((checksum) => stores.drafts.get([this.#key, checksum])));
     for (const [index, checksum] of missing.entries()) handle.addBlob(checksum, drafts[index]);
+    const previous = handle.versionId;
     handle.adopt(stored.state);
+    if (previous && previous !== handle.versionId && !stored.versions.includes(previous))
+      this.#listings.delete(previous);
     this.#revision = stored.revision;
   }
 

@@ -84,9 +84,14 @@ export class Workspace {
     const save = () => session.save().catch(() => {});
     await session.sync(async () => {
       await remote.confirm(options);
-      do await save();
-      while ((await remote.push(options)) || (await remote.pull(options)));
+      try {
+        do await save();
+        while ((await remote.push(options)) || (await remote.pull(options)));
+      } finally {
+        await save();
+      }
     });
+    session.handle.checkMergeable();
     return { versionId: this.versionId, conflicts: this.conflicts() };
   }
 

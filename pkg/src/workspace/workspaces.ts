@@ -1,4 +1,4 @@
-import { Handle } from "../../wasm/client/client.js";
+import { Handle } from "../../wasm/workspace/workspace.js";
 import { ConfigurationError, VibyApiClientError } from "../client/errors.ts";
 import type { Transport } from "../client/transport.ts";
 import type * as Wire from "../generated/wire.ts";
@@ -36,7 +36,7 @@ export function workspaces(api: Transport, given: Wire.Scope | undefined) {
   return Object.freeze({
     /** Opens a chat's files for editing. Once it has been opened on this device, that needs no network. */
     async open(chatId: string, { versionId, signal }: OpenOptions = {}): Promise<Workspace> {
-      const [owner] = await Promise.all([scope(signal), api.ready()]);
+      const [owner] = await Promise.all([scope(signal), api.load.workspace()]);
       const handle = new Handle(hasStore());
       const key = versionId ? `${chatId}/${versionId}` : chatId;
       const storage = hasStore() ? new Storage(new Database(api.server, owner), key, handle) : undefined;

@@ -1,13 +1,14 @@
-import { cp, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type BrowserContext, chromium } from "playwright-core";
+import { copyBrowserWasm } from "../../../scripts/build/javascript.ts";
 import { signToken } from "../../../scripts/local/token.ts";
 import { findChromium } from "../../../scripts/setup/system.ts";
 import { serveFolder } from "../../packaging/static-site.ts";
 import type { Round } from "../cases/case.ts";
 import { startLocalServer, temporaryFolder } from "../local.ts";
 import type { ProjectSize } from "../projects/project.ts";
-import { bundle, WASM } from "./bundle.ts";
+import { bundle } from "./bundle.ts";
 import type { Api, Subject } from "./page/subject.ts";
 import type { WorkloadName, workloads } from "./page/workloads.ts";
 
@@ -49,7 +50,7 @@ export async function openTabs(stack: AsyncDisposableStack, peerModule: string |
 /** Each side becomes one script. Where its modules export the same name, the last one wins. */
 async function writeSite(folder: string, sides: Record<string, string[]>): Promise<void> {
   await writeFile(join(folder, "index.html"), "<!doctype html><title>Benchmark</title>");
-  await cp(WASM, join(folder, "wasm/client/client_bg.wasm"));
+  await copyBrowserWasm(folder);
   for (const [side, modules] of Object.entries(sides)) {
     const parts = modules.map((path) => `...await import(${JSON.stringify(path)})`);
     const entry = `export * from "./page/workloads.ts"; export const subject = { ${parts} };`;

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
-
-export const WASM = new URL(import.meta.resolve("viby-edge/client.wasm"));
+import { BROWSER_WASM } from "../../../scripts/build/javascript.ts";
+import { inRepo } from "../../../scripts/paths.js";
 
 /** A module with all that it imports, minified for a browser. */
 export async function bundle(contents: string): Promise<string> {
@@ -20,4 +20,7 @@ const gzippedKb = (file: string | Buffer) => gzipSync(file, { level: 9 }).length
 
 export const scriptKb = async () => gzippedKb(await bundle('export * from "viby-edge";'));
 
-export const wasmKb = async () => gzippedKb(await readFile(WASM));
+export async function wasmKb(): Promise<number> {
+  const modules = await Promise.all(BROWSER_WASM.map((file) => readFile(inRepo("pkg", file))));
+  return modules.reduce((sum, module) => sum + gzippedKb(module), 0);
+}

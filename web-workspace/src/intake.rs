@@ -6,8 +6,8 @@ use viby_core::replica::{Blobs, Replica};
 use viby_core::source::{FileKind, Import, MediaType, SourcePath, Upload};
 use wasm_bindgen::prelude::*;
 
+use crate::handle::{Handle, author};
 use crate::host::{Failure, Result, to_js};
-use crate::workspace::{Handle, author};
 
 #[wasm_bindgen]
 #[derive(Default)]

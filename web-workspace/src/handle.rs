@@ -11,7 +11,7 @@ use viby_core::tools::{self, Find, Selection};
 use wasm_bindgen::prelude::*;
 
 use crate::host::{Result, to_js};
-use crate::imports::media_type;
+use crate::intake::media_type;
 
 #[wasm_bindgen]
 pub struct Handle(Replica);
@@ -182,6 +182,15 @@ impl Handle {
     #[wasm_bindgen(js_name = nextPush)]
     pub fn next_push(&self) -> Result<Option<Vec<String>>> {
         Ok(self.0.next_push()?.map(|push| vec![push.idempotency_key, push.body]))
+    }
+
+    pub fn withdraw(&mut self, push_key: String) -> Result<()> {
+        Ok(self.0.withdraw(push_key)?)
+    }
+
+    #[wasm_bindgen(js_name = checkMergeable)]
+    pub fn check_mergeable(&self) -> Result<()> {
+        Ok(self.0.check_mergeable()?)
     }
 
     #[wasm_bindgen(js_name = addVersion)]
