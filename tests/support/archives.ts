@@ -80,7 +80,7 @@ export const SAMPLES: Record<string, Sample> = {
   "one with links": {
     bytes: archive([
       ...entriesOf({ ...MANIFEST, "AGENTS.md": "Be kind\n" }),
-      ...entriesOf({ "CLAUDE.md": "AGENTS.md", shared: "../shared" }, { mode: MODE.link }),
+      ...entriesOf({ "CLAUDE.md": "AGENTS.md", shared: "../common" }, { mode: MODE.link }),
     ]),
     files: { ...MANIFEST, "AGENTS.md": "Be kind\n" },
     skipped: { "CLAUDE.md": "link", shared: "link" },
