@@ -10,7 +10,9 @@ export async function listen(server: Server, port = 0): Promise<number> {
 }
 
 /** A loopback port that nothing listens on. Given a port, it returns that one or throws. */
-export async function freePort(wanted = 0): Promise<number> {
+export async function freePort(wanted?: number): Promise<number> {
+  // Below the range that the system hands out, so that no `listen(0)` can take it before it is used.
+  if (wanted === undefined) return freePort(12_000 + Math.floor(Math.random() * 20_000)).catch(() => freePort());
   const server = createServer((socket) => socket.destroy());
   const port = await listen(server, wanted);
   await once(server.close(), "close");

@@ -40,6 +40,7 @@ export interface HostOptions extends WorkerOptions {
 }
 
 const KEPT_LOG_CHARS = 1_000_000;
+const START_LIMIT_MS = 120_000;
 const STOP_GRACE_MS = 5_000;
 
 /** Runs a Worker on real workerd through wrangler, on loopback, and resolves once it answers. */
@@ -69,7 +70,10 @@ export async function startWorker(options: WorkerOptions): Promise<LocalWorker> 
   const entry = resolve(options.entry);
   const assets = options.assets && resolve(options.assets);
   host.send({ ...options, entry, assets, stateDir, scratchDir } satisfies HostOptions);
+  // Wrangler waits for ever when it cannot have its port.
+  const giveUp = setTimeout(() => host.kill("SIGKILL"), START_LIMIT_MS);
   const ready = await Promise.race([once(host, "message"), exited]);
+  clearTimeout(giveUp);
   if (!ready) throw new ScriptError(`The Worker did not start.${options.quiet ? `\n${log}` : ""}`);
 
   return {
